@@ -1,0 +1,1 @@
+"""Experiments, correlations, significance, tuning and the report."""

@@ -1,0 +1,141 @@
+"""Choosing a predictor's parameters, column and sign on some topics, and scoring the choice on others."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from ir_measures import AP
+
+from ..core.arrays import Array
+from ..core.errors import QPPError, check_choice
+from ..core.frames import Measure, effectiveness, folds_of
+from ..predictors.base import Predictor
+from ..predictors.running import System, distinct, retrieve
+from .correlation import Truth, align
+from ..predictors.prediction import predict
+from .statistics import impute, statistic
+
+CORRELATIONS = ("pearson", "kendall", "spearman")
+
+
+class Picks(NamedTuple):
+    """Per split: the column picked on the training topics, its sign there, and its signed held-out correlation."""
+
+    column: Array
+    sign: Array
+    score: Array
+
+
+def pick(predictions: Array, truth: Array, train: Array, test: Array, by: str, score: str) -> Picks:
+    """On each row of `train`, pick the column with the largest absolute correlation `by`; `score` it on `test`."""
+    fitted = np.nan_to_num(statistic(by, predictions, truth, train))
+    columns, splits = np.abs(fitted).argmax(axis=1), np.arange(len(train))
+    signs = np.where(fitted[splits, columns] < 0, -1, 1)
+    used, at = np.unique(columns, return_inverse=True)
+    return Picks(columns, signs, signs * np.nan_to_num(statistic(score, predictions[:, used], truth, test))[splits, at])
+
+
+@dataclass
+class Tuning:
+    """The result of `tune`.
+
+    Attributes:
+        score: the mean correlation on held-out topics. This is the figure to report.
+        chance: what the same cross-validation scores on shuffled effectiveness: 95% of shuffles stay below it.
+        best: the correlation when the setting is picked on the topics that score it, which flatters.
+        best_chance: the mean of that on shuffled effectiveness: how much of `best` the picking alone explains.
+        params, column, sign: the choice on all topics, to use on new ones.
+        predictor: a copy of the predictor with `params`.
+        folds: the choice and the held-out score of each split.
+    """
+
+    score: float
+    chance: float
+    best: float
+    best_chance: float
+    params: dict[str, Any]
+    column: str
+    sign: int
+    predictor: Predictor = field(repr=False)
+    folds: pd.DataFrame = field(repr=False)
+
+
+def tune(
+    predictor: Predictor,
+    grid: Mapping[str, Sequence[Any]],
+    topics: pd.DataFrame,
+    qrels: pd.DataFrame | None = None,
+    measure: Measure = AP,
+    system: System | None = None,
+    truth: Truth | None = None,
+    correlation: str = "kendall",
+    folds: int | str = 5,
+    shuffles: int = 100,
+    seed: int = 0,
+) -> Tuning:
+    """Cross-validate the choice among every setting in `grid`, every column that the predictor adds, and both signs.
+
+    The system runs once, and a sweep over epsilon searches once.
+
+    Args:
+        grid: values to try by parameter, such as `{"epsilon": [0.7, 0.8, 0.9], "agg": ["avg", "max"]}`.
+        qrels, measure, system: the effectiveness to predict; or give it per topic as `truth`.
+        correlation: `"kendall"`, `"pearson"` or `"spearman"`.
+        folds: a number of folds, or `"30x2"` for 30 repeats of 2.
+        shuffles: how often to repeat it all on shuffled effectiveness, for the chance levels.
+    """
+    check_choice("correlation", correlation, CORRELATIONS)
+    if not isinstance(predictor, Predictor):
+        raise QPPError(f"tune takes one predictor, not {predictor!r}")
+    for name in grid:
+        check_choice("a parameter in the grid", name, predictor.parameters())
+    topics = distinct(topics)
+    run = None if system is None else retrieve(system, topics)
+    if truth is None:
+        if run is None or qrels is None:
+            raise QPPError("tune needs qrels and system=, or the effectiveness per topic as truth=")
+        truth = effectiveness(run, qrels, measure, topics["qid"])
+    # Ascending, so that the search at the lowest epsilon serves the others.
+    axes = [sorted(values) if all(isinstance(v, Real) for v in values) else values for values in grid.values()]
+    trial, candidates, blocks = copy.copy(predictor), [], []
+    for setting in (dict(zip(grid, values, strict=True)) for values in product(*axes)):
+        vars(trial).update(setting)
+        predictions = predict(trial, topics, run)[["qid", *trial.output_columns()]]
+        values, target = align(predictions, truth, None if measure is AP else measure)
+        blocks.append(values.to_numpy())
+        candidates += [(setting, column) for column in values.columns]
+    if not candidates:
+        raise QPPError("the grid has a parameter with no values")
+    x, y = impute(np.hstack(blocks)), target.to_numpy()
+    held_out = folds_of(len(y), folds, seed)
+    if held_out.sum(axis=1).min() < 3:
+        raise QPPError(f"a fold needs at least 3 topics, and there are {len(y)} in all: use fewer folds")
+    everything = np.ones((1, len(y)), bool)
+    train, test = np.vstack([~held_out, everything]), np.vstack([held_out, everything])
+    random = np.random.default_rng(seed)
+    picks = pick(x, y, train, test, correlation, correlation)
+    luck = np.array(
+        [pick(x, random.permutation(y), train, test, correlation, correlation).score for _ in range(shuffles)]
+    )
+    rows = [
+        {**candidates[i][0], "column": candidates[i][1], "sign": sign, "score": s}
+        for i, sign, s in zip(*picks, strict=True)
+    ]
+    params, column = candidates[picks.column[-1]]
+    vars(trial).update(params)
+    return Tuning(
+        score=float(picks.score[:-1].mean()),
+        chance=float(np.percentile(luck[:, :-1].mean(axis=1), 95)) if shuffles else np.nan,
+        best=float(picks.score[-1]),
+        best_chance=float(luck[:, -1].mean()) if shuffles else np.nan,
+        params=params,
+        column=column,
+        sign=int(picks.sign[-1]),
+        predictor=trial,
+        folds=pd.DataFrame(rows[:-1]),
+    )

@@ -1,0 +1,1 @@
+"""The transformers: a base class, and thin classes over pure formulas."""

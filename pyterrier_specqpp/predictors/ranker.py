@@ -1,0 +1,57 @@
+"""A first-stage ranker that takes any typed text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from ..core.errors import check_choice, check_count
+from ..index.analysis import analyser
+from ..index.opening import IndexLike, open_index
+from ..index.retrieval import search
+from .base import Stage
+from .post_retrieval import MU
+from .queries import Queries, validate
+
+MODELS = ("bm25", "ql")
+_ADDED = ["docid", "docno", "rank", "score"]
+
+
+class Ranker(Stage):
+    """Retrieves for exactly the terms that the index predictors see, so that no query makes it raise.
+
+    Args:
+        index: a Terrier index.
+        model: `"bm25"` is Terrier's. `"ql"` is exact query likelihood over the documents that hold a query term,
+            which Terrier's `DirichletLM` is not.
+        num_results: the length of a ranking.
+        mu: the Dirichlet prior of query likelihood.
+        tokeniser: as for the predictors.
+    """
+
+    def __init__(
+        self, index: IndexLike, model: str = "bm25", num_results: int = 1000, mu: float = MU, tokeniser: Any = None
+    ) -> None:
+        self.index, self.model, self.num_results, self.mu, self.tokeniser = index, model, num_results, mu, tokeniser
+
+    def transform_inputs(self) -> list[list[str]]:
+        """The sets of columns that it can work from."""
+        return [["qid", "query"], ["qid", "query_toks"]]
+
+    def transform_outputs(self, input_columns: Sequence[str]) -> list[str]:
+        """The input's columns and those of a ranking."""
+        validate(input_columns, self.transform_inputs(), self)
+        return [*(column for column in input_columns if column not in _ADDED), *_ADDED]
+
+    def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
+        """A ranking per query. A query with no known term gets no rows."""
+        columns = self.transform_outputs(list(inp.columns))
+        check_choice("model", self.model, MODELS)
+        check_count("num_results", self.num_results)
+        if inp.empty:
+            return pd.DataFrame(columns=columns)
+        queries, reader = Queries(inp), open_index(self.index)
+        terms = list(map(analyser(reader, self.tokeniser), queries.queries))
+        found = search(reader, terms, self.model, self.num_results, self.mu)
+        topics = inp.iloc[queries.first].assign(qid=queries.qids)[columns[: -len(_ADDED)]]
+        return pd.concat([topics.iloc[found.index].reset_index(drop=True), found.reset_index(drop=True)], axis=1)
