@@ -13,7 +13,6 @@ from .evaluation.correlation import correlate
 from .evaluation.experiment import Experiment
 from .evaluation.explanation import explain
 from .evaluation.export import to_latex, to_markdown
-from .predictors.prediction import predict
 from .evaluation.reporting import report
 from .evaluation.selective import SelectiveExperiment
 from .evaluation.tuning import Tuning, tune
@@ -26,6 +25,7 @@ from .predictors.expansion import ClarityExpansion
 from .predictors.learned import Learned, to_features
 from .predictors.post_retrieval import NQC, RSD, SMV, UEF, WIG, Clarity, QueryFeedback, SigmaMax, SigmaX
 from .predictors.pre_retrieval import ICTF, IDF, PMI, SCQ, SCS, VAR, Coherence, Entropy, QueryScope
+from .predictors.prediction import predict
 from .predictors.profiles import TermProfiles
 from .predictors.queries import Query
 from .predictors.ranker import Ranker

@@ -20,12 +20,12 @@ from .embeddings.metrics import Settings
 from .evaluation.correlation import correlate
 from .evaluation.explanation import draw_explanation, explain
 from .evaluation.export import formatted, to_latex, to_markdown
-from .predictors.prediction import predict
 from .evaluation.reporting import report
 from .index.analysis import TOKENISERS
 from .job import default_predictors, predict_collection
 from .outputs import as_tsv, check_outputs, write_outputs
 from .predictors.base import Predictor
+from .predictors.prediction import predict
 from .predictors.profiles import TermProfiles
 from .predictors.ranker import MODELS
 

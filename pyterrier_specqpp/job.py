@@ -15,7 +15,6 @@ from .core.frames import Measure, effectiveness, folds_of, qpp_columns
 from .datasets import Collection, load_collection
 from .embeddings.table import SpecificityTable, open_source
 from .evaluation.correlation import Truth, truth_of
-from .predictors.prediction import predict
 from .index.opening import IndexLike, open_index
 from .predictors import post_retrieval as post
 from .predictors import pre_retrieval as pre
@@ -23,6 +22,7 @@ from .predictors.affinity import Affinity
 from .predictors.agreement import Agreement
 from .predictors.base import Predictor
 from .predictors.learned import regressor
+from .predictors.prediction import predict
 from .predictors.profiles import TermProfiles
 from .predictors.ranker import Ranker
 from .predictors.running import distinct, retrieve

@@ -101,8 +101,12 @@ def _betweenness(edges: Array) -> float:
 
 def _pagerank(weights: Array, strengths: Array, damping: float = 0.85) -> float:
     n = len(weights)
-    if n < 150:  # one small linear system is quicker than iterating
-        return strengths[0] * np.linalg.solve(np.diag(strengths) - damping * weights, np.full(n, (1 - damping) / n))[0]
+    # Not np.linalg.solve: once Java has started, OpenBLAS's threaded LU overflows the main thread's stack.
+    if n < 80:
+        steps = (1 - damping) / n + damping * weights / strengths[:, None]
+        for _ in range(8):  # 256 steps of the walk
+            steps = steps @ steps
+        return steps[0, 0]
     rank, previous = strengths / strengths.sum(), np.zeros(n)
     while np.abs(rank - previous).sum() > 1e-11:
         previous, rank = rank, (1 - damping) / n + damping * (weights @ (rank / strengths))

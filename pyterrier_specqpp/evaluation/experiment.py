@@ -9,9 +9,9 @@ from ir_measures import AP
 
 from ..core.errors import QPPError
 from ..core.frames import Measure, effectiveness, parse_measure
+from ..predictors.prediction import Predictors, listed, predict
 from ..predictors.running import System, distinct, retrieve
 from .correlation import TopicSets, correlate, stack
-from ..predictors.prediction import Predictors, listed, predict
 
 
 def _systems(system: Any) -> dict[str, System]:

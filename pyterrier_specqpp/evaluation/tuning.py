@@ -15,9 +15,9 @@ from ..core.arrays import Array
 from ..core.errors import QPPError, check_choice
 from ..core.frames import Measure, effectiveness, folds_of
 from ..predictors.base import Predictor
+from ..predictors.prediction import predict
 from ..predictors.running import System, distinct, retrieve
 from .correlation import Truth, align
-from ..predictors.prediction import predict
 from .statistics import impute, statistic
 
 CORRELATIONS = ("pearson", "kendall", "spearman")

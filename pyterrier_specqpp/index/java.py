@@ -16,6 +16,7 @@ LOCK = threading.RLock()
 
 def _start() -> None:
     downloaded = any(Path(pt.io.pyterrier_home()).glob("terrier-assemblies-*.jar"))
+    pt.java.add_option("-Xss8m")  # Java would cut the main thread's stack to 1 MB, which OpenBLAS overflows
     try:
         with redirect_stderr(io.StringIO()) if downloaded else nullcontext():
             pt.java.init()

@@ -36,12 +36,15 @@ def term_ingredients(arrays: Mapping[str, Array], terms: Terms, n_docs: int, vec
     directions = unit(centroids)
     matches = np.maximum.reduceat(directions @ directions.T, first, axis=1).clip(0, 1) ** 4 @ mass
     ranked = softmax(matches / matches.max() / 0.2)
-    spread = np.sqrt(vector @ arrays["moments"] @ vector)
-    per_term = 0.1 * np.log(np.add.reduceat(shares * np.exp(closeness / 0.1), first))
+    moved = unit(vector + (ranked @ centroids).astype(np.float32))
+
+    def scale(direction: Array) -> float:  # a cosine says less along a direction in which all documents spread widely
+        return (direction @ arrays["moments"] @ direction) ** 0.25
+
     return {
-        "reach": 0.15 * np.log(ranked @ np.exp(closeness / 0.15)) / np.sqrt(spread),
-        "terms": per_term @ (mass * idf) / (mass @ idf),
-        "best": closeness.max(),
+        "reach": 0.15 * np.log(ranked @ np.exp(closeness / 0.15)) / scale(vector),
+        "feedback": 0.15 * np.log(ranked @ np.exp(centroids @ moved / 0.15)) / scale(moved),
+        "best_term": 0.1 * np.log(np.add.reduceat(shares * np.exp(closeness / 0.1), first).max()) / scale(vector),
         "overlap": (mass[kept] @ arrays["cells"][rows[kept]].astype(float)).max() / mass.sum(),
         "impact": mass @ np.where(kept, arrays["peaks"][rows], 1) / np.sqrt(terms.weights.sum()) / np.log(n_docs + 1),
     }
@@ -106,7 +109,7 @@ class Affinity(ProfilePredictor):
     results, and adds `qpp_affinity`.
     """
 
-    WEIGHTS: ClassVar[Mapping[str, float]] = {"reach": 1.0, "terms": 1.0, "best": 1.0, "overlap": 0.3, "impact": 0.1}
+    WEIGHTS: ClassVar[Mapping[str, float]] = {"reach": 1, "feedback": 1, "best_term": 1, "overlap": 0.3, "impact": 0.1}
 
     def __init__(
         self,

@@ -61,7 +61,7 @@ class Agreement(ProfilePredictor):
     """
 
     needs_results = True
-    WEIGHTS: ClassVar[Mapping[str, float]] = {"ap": 1.0, "head": 0.1, "first": 1.0, "spread": 1.0, "affinity": 1.0}
+    WEIGHTS: ClassVar[Mapping[str, float]] = {"ap": 1.0, "head": 0.1, "first": 1.0, "spread": 1.0, **Affinity.WEIGHTS}
 
     def __init__(
         self,
@@ -113,13 +113,12 @@ class Agreement(ProfilePredictor):
         z = centred / np.sqrt(np.average(centred**2, weights=pool.counts))
         p = np.exp(2 * (z - z.max()))
         scores = positive(query.scores)
-        of_terms = term_ingredients(self.profiles.arrays, terms, reader.n_docs, vector)
         return {
             "ap": np.sqrt(expected_ap(p[: len(rows)], p @ pool.counts)),
             "head": np.average(z[: len(rows)], weights=1 / np.arange(1, len(rows) + 1)),
             "first": cosines[0],
             "spread": nqc(scores[:DEPTH], scores.mean()) if scores.any() else 0.0,
-            "affinity": sum(weight * of_terms[name] for name, weight in Affinity.WEIGHTS.items()),
+            **term_ingredients(self.profiles.arrays, terms, reader.n_docs, vector),
         }
 
     def gain(self, first: pd.DataFrame, second: pd.DataFrame) -> pd.Series:

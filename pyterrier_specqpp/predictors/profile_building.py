@@ -17,7 +17,7 @@ from ..index.java import LOCK
 from ..index.reader import Reader
 from ..index.retrieval import bm25_tf
 
-CENTROIDS, CELLS = 8, 256
+CENTROIDS, CELLS = 16, 256
 BACKGROUND = 50_000  # the sampled documents that stand for the whole collection
 TEXT_CHARACTERS = 4_000  # of each document; encoders read less
 

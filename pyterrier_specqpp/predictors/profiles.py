@@ -26,7 +26,7 @@ _PROBE = ["Tides rise twice a day over the coral reef, and the price of steel do
 
 
 class TermProfiles(Stored):
-    """What `Affinity` and `Agreement` read: up to 8 centroids per term, and the vectors of a sample of documents.
+    """What `Affinity` and `Agreement` read: up to 16 centroids per term, and the vectors of a sample of documents.
 
     Args:
         path: where `build` stored them.

@@ -11,12 +11,12 @@ from ..core.arrays import unit
 from ..core.errors import EncoderUnavailable, QPPError
 from ..core.storage import cache_path
 from ..embeddings.encoder import Encoder, encode
-from ..predictors.prediction import predict
 from ..predictors import post_retrieval as post
 from ..predictors import pre_retrieval as pre
 from ..predictors.affinity import Affinity
 from ..predictors.base import Predictor, Stage
 from ..predictors.expansion import ClarityExpansion
+from ..predictors.prediction import predict
 from ..predictors.profiles import TermProfiles
 from ..predictors.queries import validate
 from ..predictors.ranker import Ranker
