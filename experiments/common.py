@@ -33,7 +33,7 @@ def collections(data: Path) -> dict[str, qpp.Collection]:
 def publish(name: str, table: pd.DataFrame, write: bool, digits: int = 3) -> None:
     """Print a table and, with `write`, put it between `<!-- name -->` and `<!-- end -->` in the README and docs."""
     text = qpp.to_markdown(table, digits)
-    print(f"{name}\n\n{text}", flush=True)
+    print(f"<!-- {name} -->\n\n{text}\n<!-- end -->\n", flush=True)
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if write else []:
         slot = re.compile(f"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
         page.write_text(slot.sub(lambda found: f"{found[1]}\n{text}\n{found[2]}", page.read_text("utf-8")), "utf-8")

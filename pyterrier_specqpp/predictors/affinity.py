@@ -109,7 +109,14 @@ class Affinity(ProfilePredictor):
     results, and adds `qpp_affinity`.
     """
 
-    WEIGHTS: ClassVar[Mapping[str, float]] = {"reach": 1, "feedback": 1, "best_term": 1, "overlap": 0.3, "impact": 0.1}
+    # Fitted on the six development collections by experiments/predictors.py.
+    WEIGHTS: ClassVar[Mapping[str, float]] = {
+        "reach": 0.234,
+        "feedback": 0.416,
+        "best_term": 0.309,
+        "overlap": 0.547,
+        "impact": 0.061,
+    }
 
     def __init__(
         self,

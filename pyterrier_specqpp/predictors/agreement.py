@@ -12,7 +12,7 @@ from ..core.arrays import Array, softmax, unit
 from ..core.errors import QPPError
 from ..index.analysis import Terms
 from ..index.reader import Reader
-from .affinity import Affinity, ProfilePredictor, term_ingredients
+from .affinity import ProfilePredictor, term_ingredients
 from .post_retrieval import nqc, positive
 from .profile_building import BACKGROUND, TEXT_CHARACTERS, load_texts
 from .profiles import TermProfiles
@@ -52,7 +52,7 @@ class Agreement(ProfilePredictor):
     """Whether the documents that a ranker put first are those nearest to the query in an embedding space.
 
     The value is a fixed weighted sum of an expected AP, the top documents' closeness to the query, the spread of the
-    scores and Affinity (see docs/predictors.md). It needs no judgments. Takes results, and adds `qpp_agreement`.
+    scores and Affinity's ingredients (see docs/predictors.md). It needs no judgments. Takes results, and adds `qpp_agreement`.
 
     Args:
         profiles: the index's `TermProfiles`.
@@ -61,7 +61,18 @@ class Agreement(ProfilePredictor):
     """
 
     needs_results = True
-    WEIGHTS: ClassVar[Mapping[str, float]] = {"ap": 1.0, "head": 0.1, "first": 1.0, "spread": 1.0, **Affinity.WEIGHTS}
+    # Fitted on the six development collections by experiments/predictors.py.
+    WEIGHTS: ClassVar[Mapping[str, float]] = {
+        "ap": 0.496,
+        "head": 0.104,
+        "first": 0.569,
+        "spread": 0.175,
+        "reach": -0.109,
+        "feedback": 0.41,
+        "best_term": 0.0606,
+        "overlap": 0.381,
+        "impact": 0.0413,
+    }
 
     def __init__(
         self,

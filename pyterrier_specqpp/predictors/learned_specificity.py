@@ -49,9 +49,7 @@ class LearnedSpecificity(VectorPredictor):
         """A row per term: its metrics, then any extras. NaN is where no word is known."""
         vectors, names = self.word_vectors, metric_names(self.metrics)
         rows, counts = vectors.resolve_terms(terms)
-        settings = Settings(self.epsilon, self.depth)
-        blocks = [vectors.aggregates(rows, counts, list(metric_names(None)), ["avg"], settings)]
-        blocks[0] = blocks[0][:, [metric_names(None).index(name) for name in names]]
+        blocks = [vectors.aggregates(rows, counts, names, ["avg"], Settings(self.epsilon, self.depth))]
         if self.extras:
             blocks += [aggregate(np.log1p(rows)[:, None], counts, agg) for agg in ("avg", "max", "min")]
             blocks += [

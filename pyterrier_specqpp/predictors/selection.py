@@ -35,8 +35,10 @@ def _best_rule(values: Array, gains: Array, directions: tuple[str, ...]) -> Rule
     return max(rules, key=lambda rule: gains[rule.select(values)].sum())
 
 
-def _advantage(selected: Array, gains: Array, constant: Rule) -> Array:
-    return gains * (selected.astype(int) - constant.select(gains))
+def _beats(selected: Array, other: Array, gains: Array) -> bool:
+    """Whether one selection gains more than another by 1.5 standard errors."""
+    advantage = gains * (selected.astype(int) - other)
+    return advantage.mean() > 1.5 * advantage.std() / np.sqrt(len(gains))
 
 
 def fit_rule(values: Array, gains: Array, directions: tuple[str, ...] = DIRECTIONS) -> Rule:
@@ -50,18 +52,13 @@ def fit_rule(values: Array, gains: Array, directions: tuple[str, ...] = DIRECTIO
     selected = np.zeros(len(gains), bool)
     for held_out in folds_of(len(gains), 5, 0):
         selected[held_out] = _best_rule(values[~held_out], gains[~held_out], directions).select(values[held_out])
-    advantage = _advantage(selected, gains, constant)
-    return _best_rule(values, gains, directions) if advantage.mean() > 1.5 * _error(advantage) else constant
+    return _best_rule(values, gains, directions) if _beats(selected, constant.select(values), gains) else constant
 
 
 def fit_comparison(expected: Array, gains: Array) -> Rule:
-    """For values that estimate the gain itself: expand where they are positive, unless a constant choice did better.
+    """For estimates of the gain itself: expand where they are positive, unless always or never is dependably better.
 
-    Nothing is searched, so the training topics' verdict needs no cross-validation.
+    Here 0 is right on principle and nothing is searched, so the burden of proof lies with the constant choice.
     """
     rule, constant = Rule(0.0, "above"), constant_rule(gains, "above")
-    return rule if _advantage(rule.select(expected), gains, constant).mean() > 0 else constant
-
-
-def _error(values: Array) -> float:
-    return values.std() / np.sqrt(len(values))
+    return constant if _beats(constant.select(expected), rule.select(expected), gains) else rule
