@@ -67,7 +67,7 @@ def labels_of(paths: list[list[str]]) -> list[str]:
 
 
 def held_out_path_tau(paths: list[list[str]], candidates: list[pd.Series]) -> tuple[float, int]:
-    """The mean tau per path when a candidate and its sign are chosen on the other four fifths of the paths; that sign."""
+    """The mean tau when a candidate and its sign are chosen on the other four fifths of the paths; and that sign."""
     taus, held = np.array([qpp.path_taus(paths, values) for values in candidates]), np.empty(len(paths))
     for test in folds_of(len(paths), 5, 0):
         means = taus[:, ~test].mean(axis=1)

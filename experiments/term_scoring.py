@@ -69,16 +69,16 @@ def diachronic(file: Path) -> pd.DataFrame:
     docs = list(qpp.read_documents(file))
     corpus, years = qpp.terms.Corpus(docs), np.array([int(doc["year"]) for doc in docs])
 
-    def span(phrase: str) -> np.ndarray:
-        return years[corpus.documents(corpus.occurrences(phrase.split()))]
+    def period(phrase: str) -> str:
+        used = years[corpus.documents(corpus.occurrences(phrase.split()))]
+        return "{:.0f}-{:.0f}".format(*np.percentile(used, [10, 90])) if len(used) else "never"
 
     rows = []
     for term, expansion in qpp.terms.TermFeatures(corpus)(pd.DataFrame({"term": MODERN}))[
         ["term", "expansion"]
     ].to_numpy():
-        used = f"{span(term).min()}-{span(term).max()}" if len(span(term)) else "never"
-        reach = ", ".join(f"{word} ({span(word).min()}-{span(word).max()})" for word in expansion.split())
-        rows.append({"candidate": term, "used": used, "expansion words, and when they are used": reach})
+        reach = ", ".join(f"{word} ({period(word)})" for word in expansion.split())
+        rows.append({"candidate": term, "its period": period(term), "expansion words and their periods": reach})
     return pd.DataFrame(rows)
 
 

@@ -28,6 +28,7 @@ from .predictors.base import Predictor
 from .predictors.prediction import predict
 from .predictors.profiles import TermProfiles
 from .predictors.ranker import MODELS
+from .tables import write_table
 
 Arguments = argparse.Namespace
 
@@ -43,7 +44,7 @@ def _show(table: pd.DataFrame, style: str | None) -> None:
         brief = table.loc[:, ~table.columns.str.fullmatch("(pearson|spearman|smare)_(low|high|diff|p)")]
         print(formatted(brief).to_string(index=False))
     else:
-        files.write_table(table, sys.stdout)
+        write_table(table, sys.stdout)
 
 
 def _restrict(table: pd.DataFrame, ranges: str | None) -> pd.DataFrame:
@@ -101,7 +102,9 @@ def _predict(args: Arguments) -> None:
     profiles = args.profiles and TermProfiles(args.profiles, args.index)
     vectors = args.vectors if args.vectors or args.index or args.run or profiles else load_collection().vectors(True)
     extra = _own_predictors(args.predictor)
-    predictors = default_predictors(vectors, args.index, profiles, run is not None, None, args.tokeniser, extra)
+    predictors = default_predictors(
+        vectors, args.index, profiles, run is not None, None, args.tokeniser, extra, args.only
+    )
     _show(predict(predictors, topics, run, n_jobs=args.jobs, verbose=True), args.format)
 
 
@@ -141,7 +144,7 @@ def _terms(args: Arguments) -> None:
         unlabelled = features["label"].isna()
         if out:
             best = terms.TermClassifier(table["system"][table["accuracy"].idxmax()]).fit(features[~unlabelled])
-            scored = best(features[unlabelled])[["term", "score", "predicted"]].assign(system=best.system)
+            scored = best.transform(features[unlabelled])[["term", "score", "predicted"]].assign(system=best.system)
         elif unlabelled.any():
             _say(f"give --out FILE to score the {unlabelled.sum():,} unlabelled candidates")
     if out:
@@ -158,7 +161,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "collection": {
         "nargs": "?",
         "default": "wiki-sample",
-        "help": "wiki-sample (the default), robust04, gov2, clueweb09b, an ir_datasets id, or a folder with docs.jsonl, topics.tsv and qrels.txt",
+        "help": "wiki-sample (the default), robust04, gov2, clueweb09b, an ir_datasets id, or a folder with "
+        "docs.jsonl, topics.tsv and qrels.txt",
     },
     "query": {"help": "the query's text"},
     "docs": {"help": "the corpus: JSON Lines, CSV or TSV with a text column"},
@@ -177,6 +181,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--baseline": {"help": "a predictor to test the others against, such as qpp_nqc"},
     "--by-set": {"action": "store_true", "help": "add rows for each of the thesis's sets of 50 topics"},
     "--predictor": {"action": "append", "default": [], "metavar": "MODULE:CLASS", "help": "add your own predictor"},
+    "--only": {"type": lambda names: names.split(","), "default": [], "help": "just these, as in idf,nqc"},
     "--jobs": {"type": int, "help": "split the topics over this many processes"},
     "--epsilon": {"type": float, "default": Settings.epsilon, "help": "the size of a neighbourhood (0.8)"},
     "--reference": {"action": "append", "default": [], "help": "a general corpus, in the place of word frequencies"},
@@ -202,9 +207,9 @@ def _parser() -> argparse.ArgumentParser:
     add(_experiment, "index, retrieve, predict and evaluate a collection", experiment).add_argument(
         "--out", help="the folder for the tables and the report (specqpp-results/COLLECTION)"
     )
-    add(_predict, "print every prediction that the given resources allow", f"{shared} --profiles --jobs").add_argument(
-        "file", metavar="TOPICS", help="TREC topics, or TSV, CSV or JSON Lines with qid and query"
-    )
+    add(
+        _predict, "print every prediction that the given resources allow", f"{shared} --profiles --only --jobs"
+    ).add_argument("file", metavar="TOPICS", help="TREC topics, or TSV, CSV or JSON Lines with qid and query")
     add(
         _evaluate, "correlate predictions with effectiveness", "--truth --run --qrels --measure --topics --baseline"
     ).add_argument("file", metavar="PREDICTIONS", help="a table with qid and a numeric column per predictor")

@@ -12,7 +12,7 @@ import pandas as pd
 
 from .core.errors import QPPError
 from .core.storage import build_once, cache_path
-from .files import write_table
+from .tables import write_table
 
 
 class Track(NamedTuple):
@@ -44,7 +44,8 @@ def _write_wiki_sample(folder: Path) -> None:
     from gensim.test.utils import datapath
 
     docs: list[dict[str, str]] = []
-    topics, qrels = [], []
+    topics: list[tuple[str, str]] = []
+    qrels = []
     with bz2.open(datapath(_WIKI)) as dump:
         sections = [(title, *section) for title, own in map(segment, extract_page_xmls(dump)) for section in own]
     for title, heading, body in sections:
@@ -63,7 +64,7 @@ def _write_wiki_sample(folder: Path) -> None:
 
 
 def wiki_sample() -> Path:
-    """The folder of `wiki-sample`, made as TREC CAR is: a title and heading is a query for that section's paragraphs."""
+    """The folder of `wiki-sample`, made as TREC CAR is: a title and a heading ask for that section's paragraphs."""
     return build_once(cache_path("wiki-sample", 1), _write_wiki_sample)
 
 

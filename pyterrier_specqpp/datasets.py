@@ -149,7 +149,7 @@ class _Folder(Collection):
         return max((len(docno.encode()) for docno in seen), default=1)
 
     @property
-    def fingerprint(self) -> str:  # type: ignore[override]
+    def fingerprint(self) -> str:
         if not self.has_docs:
             raise QPPError(f"{self._file} is missing: put the documents there, or give --index, --run or --truth")
         with open(self._file, "rb") as file:

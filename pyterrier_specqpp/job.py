@@ -10,7 +10,7 @@ import pandas as pd
 import pyterrier as pt
 from ir_measures import AP
 
-from .core.errors import EncoderUnavailable, QPPError
+from .core.errors import EncoderUnavailable, QPPError, check_choice
 from .core.frames import Measure, effectiveness, folds_of, qpp_columns
 from .datasets import Collection, load_collection
 from .embeddings.table import SpecificityTable, open_source
@@ -37,10 +37,11 @@ def default_predictors(
     text: pt.Transformer | None = None,
     tokeniser: Any = None,
     extra: Sequence[type[Predictor]] = (),
+    only: Sequence[str] = (),
 ) -> list[Predictor]:
     """Every predictor that the given resources allow; post-retrieval ones if there will be `results`.
 
-    Each class in `extra` gets those of `vectors`, `index`, `profiles`, `text` and `tokeniser` that its constructor names.
+    Each class in `extra` gets the resources that its constructor names. `only` keeps the classes with those names.
     """
     resources = {"vectors": vectors, "index": index, "profiles": profiles, "text": text, "tokeniser": tokeniser}
 
@@ -55,8 +56,10 @@ def default_predictors(
     chosen = []
     if vectors is not None:
         resources["vectors"] = source = open_source(vectors)
-        table = isinstance(source, SpecificityTable)
-        chosen += [make(Specificity, **source.settings)] if table else [make(Specificity), make(PClarity)]  # type: ignore[attr-defined]
+        if isinstance(source, SpecificityTable):
+            chosen.append(make(Specificity, **source.settings))
+        else:
+            chosen += map(make, [Specificity, PClarity])
     direct = index is not None and open_index(index).has_direct
     if index is not None:
         by_term = [pre.IDF, pre.ICTF, pre.SCQ, pre.VAR, pre.PMI, pre.Entropy, *[pre.Coherence] * direct]
@@ -68,7 +71,11 @@ def default_predictors(
         chosen += map(make, [post.RSD, post.Clarity, post.QueryFeedback, post.UEF]) if direct else [post.RSD()]
     if profiles is not None:
         chosen += map(make, [Affinity, Agreement] if results else [Affinity])
-    return chosen + list(map(make, extra))
+    chosen += map(make, extra)
+    wanted = [name.strip().lower() for name in only]
+    for name in wanted:
+        check_choice("with these resources, a predictor", name, [type(one).__name__.lower() for one in chosen])
+    return [one for one in chosen if not wanted or type(one).__name__.lower() in wanted]
 
 
 def _learned(features: pd.DataFrame, truth: pd.Series) -> pd.Series:
@@ -112,7 +119,7 @@ def predict_collection(
         run = retrieve(Ranker(index, model, tokeniser=tokeniser) if run is None else run, topics)
     if truth is None and run is not None:
         truth = effectiveness(run, collection.qrels, measure, topics["qid"])
-    scores = truth_of(truth, measure)  # type: ignore[arg-type]
+    scores = truth_of(truth, measure)
     if not documents:
         fallback = "; word vectors come from wiki-sample unless you give --vectors" * (vectors is None)
         warnings.warn(

@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from .core.errors import QPPError
 from .core.storage import cache_path, replacing
-from .files import write_table
+from .tables import write_table
 
 _LEDGER = ".specqpp-written"  # the checksums of what was written to a folder, one per line
 

@@ -46,7 +46,7 @@ class Memo:
             self.put(key, value)
         return value
 
-    def many(self, keys: list[K], compute: Callable[[list[K]], Iterable[V]], scope: Hashable = None) -> list[V]:
+    def many(self, keys: list[K], compute: Callable[[list[K]], Iterable[V]], scope: object = None) -> list[V]:
         """A value per key; one call to `compute` supplies the missing ones. Each `scope` has keys of its own."""
         found = {key: self.peek((scope, key)) for key in dict.fromkeys(keys)}
         missing = [key for key, value in found.items() if value is None]

@@ -74,7 +74,7 @@ class Encoder:
 
 
 def encode(encoder: Any, texts: Sequence[str], kind: str) -> Array:
-    """Unit vectors of `"docs"` or `"queries"`, by an `Encoder`, a pyterrier_dr or sentence-transformers model, or a function."""
+    """Unit vectors of `"docs"` or `"queries"`, from any of the encoders that `TermProfiles.build` takes."""
     method = getattr(encoder, f"encode_{kind}", None) or getattr(encoder, "encode", encoder)
     if isinstance(encoder, str) or not callable(method):
         raise QPPError(f"encoder must be a qpp.Encoder, a model with an encode method or a function, not {encoder!r}")

@@ -1,11 +1,13 @@
 """Reading word vectors from the files that word2vec, GloVe, fastText and gensim write."""
 
 import re
+import shutil
 import sys
 from collections.abc import Iterable
 from contextlib import redirect_stdout
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -83,7 +85,12 @@ def _read(path: Path) -> tuple[Words, Array]:
     elif head.startswith(b"\x80"):
         raise ValueError("it is a pickle, which runs code when loaded; if gensim saved it, end its name in .kv")
     elif head.startswith(_FASTTEXT_MAGIC):
-        keyed = load_facebook_vectors(str(path))
+        with TemporaryDirectory() as folder:  # given a compressed file, gensim reads the compressed bytes as numbers
+            plain = Path(folder, "model.bin") if path.suffix in (".gz", ".bz2") else path
+            if plain != path:
+                with smart_open.open(path, "rb") as packed, open(plain, "wb") as unpacked:
+                    shutil.copyfileobj(packed, unpacked)
+            keyed = load_facebook_vectors(str(plain))
     elif suffix == ".bin" or re.search(rb"[\x00-\x08]", head):
         keyed = KeyedVectors.load_word2vec_format(str(path), binary=True, unicode_errors="replace")
     else:

@@ -116,7 +116,7 @@ def _pagerank(weights: Array, strengths: Array, damping: float = 0.85) -> float:
 def graph(weights: Array) -> tuple[float, ...]:
     """From an ego network's symmetric matrix of weights, with 0 for no edge. The ego is node 0."""
     edges, strengths = weights > 0, weights.sum(axis=1)
-    count, own_count = np.count_nonzero(edges) // 2, np.count_nonzero(edges[0])
+    count, own_count = int(np.count_nonzero(edges)) // 2, int(np.count_nonzero(edges[0]))
     total, own = strengths.sum() / 2, strengths[0]
     others = (total - own) / (count - own_count) if count > own_count else np.nan
     centralities = own / (len(weights) - 1), _closeness(weights), _betweenness(edges), _pagerank(weights, strengths)
@@ -155,7 +155,7 @@ def cluster(units: Array, cosines: Array, threshold: float, clusters: int) -> tu
     between = _above_diagonal(centroids @ centroids.T)
     merges = linkage(1 - _above_diagonal(cosines), "average")[:, 2]
     sizes = np.count_nonzero(means, axis=0)
-    return between.mean(), between.min(), between.max(), sizes.var(), 1 + np.count_nonzero(merges > 1 - threshold)
+    return between.mean(), between.min(), between.max(), sizes.var(), 1 + (merges > 1 - threshold).sum()
 
 
 def _above_diagonal(square: Array) -> Array:

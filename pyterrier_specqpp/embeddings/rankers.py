@@ -35,9 +35,7 @@ class RankBoost:
 
     def predict(self, x: Array) -> Array:
         """A score per row."""
-        return sum(
-            (x[:, [i]] > cuts) @ votes for i, (cuts, votes) in enumerate(zip(self.cuts_, self.votes_, strict=True))
-        )
+        return ((x[:, :, None] > self.cuts_) * self.votes_).sum(axis=(1, 2))
 
 
 def fit_ranker(model: str, x: Array, levels: Array, pairs: Array) -> Any:

@@ -84,7 +84,7 @@ class SpecificityTable(SpecificitySource):
         for name, value in self.meta["settings"].items():
             if getattr(settings, name) != value:
                 raise QPPError(
-                    f"{self.path} was built with {name}={value}, not {getattr(settings, name)}: pass that, or rebuild it"
+                    f"{self.path} was built with {name}={value}, not {getattr(settings, name)}: pass that value"
                 )
         if not set(names) <= set(held):
             raise QPPError(f"{self.path} holds only the metrics {', '.join(held)}: ask for those, or rebuild it")

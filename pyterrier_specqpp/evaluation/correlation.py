@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from ..core.frames import Measure, as_text, parse_measure, with_text_ids
 from ..predictors.base import direction
 from .statistics import STATISTICS, bootstrap, holm, impute, statistic
 
-Truth = pd.DataFrame | pd.Series
+Truth: TypeAlias = pd.DataFrame | pd.Series
 TopicSets = Mapping[str, Iterable[Any]]
 _NOT_PREDICTORS = {"qid", "query", "docid", "docno", "rank", "score"}
 

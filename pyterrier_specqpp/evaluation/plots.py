@@ -36,7 +36,7 @@ def intervals(table: pd.DataFrame, correlation: str = "kendall", ax: "Axes | Non
         ax.hlines(rows, table[f"{correlation}_low"], table[f"{correlation}_high"], color=_BLUE, alpha=0.5)
     ax.plot(table[correlation], rows, "o", color=_BLUE, markersize=4)
     ax.axvline(0, color=_GREY, linewidth=0.8)
-    labels = table.loc[:, :"name"].astype(str).agg(" / ".join, axis=1)  # type: ignore[misc]
+    labels = table.loc[:, :"name"].astype(str).agg(" / ".join, axis=1)
     ax.set_yticks(rows, labels, fontsize=9, **_PLAIN)
     ax.set(ylim=(len(table) - 0.4, -0.6), xlabel=correlation)
     ax.grid(axis="x", alpha=0.25)
@@ -106,7 +106,7 @@ def ego_network(
             "rotation_mode": "anchor",
         }
         ax.plot(*places[node], "o", color=_BLUE, markersize=4)
-        ax.text(*np.multiply(places[node], 1.06), node, va="center", fontsize=9, **side, **_PLAIN)
+        ax.text(1.06 * np.cos(angle), 1.06 * np.sin(angle), node, va="center", fontsize=9, **side, **_PLAIN)
     ax.text(
         0, 0, ego, ha="center", va="center", weight="bold", bbox={"facecolor": "white", "edgecolor": _ORANGE}, **_PLAIN
     )

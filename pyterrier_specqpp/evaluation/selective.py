@@ -68,7 +68,7 @@ def SelectiveExperiment(
         raise QPPError("expected a first stage and a Selective, as in bm25 >> qpp.NQC() >> qpp.Selective(...)")
     topics, trial = distinct(topics), copy.copy(last)
     if trial.learns:
-        trial.on = pt.Compose(*map(copy.copy, stages(trial.on)))
+        trial.on = pt.Compose(*map(copy.copy, trial.predictors))
     first = retrieve(head.pop(0) if system is None else system, topics)
     if any(isinstance(stage, pt.Estimator) for stage in head):
         raise QPPError(
@@ -93,4 +93,5 @@ def SelectiveExperiment(
         selected[i] = trial.rule.select(ordered) & held_out
     judged = effectiveness(first, qrels, trial.measure, topics["qid"])  # also the topics with no results
     outcomes = outcomes.assign(share=selected.sum(axis=0) / splits.sum(axis=0)).reindex(judged.index, fill_value=0.0)
-    return rounded(policy_table(*outcomes.to_numpy().T, str(judged.name)), round)
+    never, always, share = outcomes.to_numpy().T
+    return rounded(policy_table(never, always, share, str(judged.name)), round)

@@ -61,7 +61,8 @@ class Analyser:
             self._pipeline = pt.terrier.J.ApplyTermPipeline().getPipeline(None, request)
             fields = reader.index.getCollectionStatistics().getFieldNames() or []
         self._field = regex.compile(r"\b\L<fields>:(?=\w)" if fields else "(?!)", fields=fields, ignore_unused=True)
-        self._stem = lru_cache(2**18)(self._pipeline.pipelineTerm)
+        # The lambda matters: a pyjnius method is bound to whichever object it was last looked up on.
+        self._stem = lru_cache(2**18)(lambda word: self._pipeline.pipelineTerm(word))
         self._analyse_text = lru_cache(2**14)(self._analyse)
 
     def _tokens(self, text: str, tokenise: bool) -> list[str]:

@@ -16,7 +16,7 @@ def write_index(
 ) -> None:
     """Index the `docno` and `text` of `docs` into `folder`, with Porter and stopwords unless `stem` is false."""
     failures: list[Exception] = []
-    count = 0
+    count, cause = 0, None
 
     def checked() -> Iterator[Mapping[str, Any]]:
         # PyTerrier reads this in a thread of its own, where an error would leave a short index and no trace.
@@ -30,7 +30,7 @@ def write_index(
         except Exception as error:
             failures.append(error)
 
-    pipeline = {} if stem else {"stemmer": None, "stopwords": None}
+    pipeline: dict[str, Any] = {} if stem else {"stemmer": None, "stopwords": None}
     with java():
         java_tokeniser(tokeniser)
         indexer = pt.IterDictIndexer(str(folder), meta={"docno": docno_length}, tokeniser=tokeniser, **pipeline)
@@ -43,8 +43,6 @@ def write_index(
             index.close()
         except Exception as error:  # Terrier fails in several ways when it finds nothing to index
             indexed, tokens, cause = 0, 0, error
-        else:
-            cause = None
     if failures:
         raise failures[0]
     if not tokens or indexed != count:

@@ -52,7 +52,8 @@ class Agreement(ProfilePredictor):
     """Whether the documents that a ranker put first are those nearest to the query in an embedding space.
 
     The value is a fixed weighted sum of an expected AP, the top documents' closeness to the query, the spread of the
-    scores and Affinity's ingredients (see docs/predictors.md). It needs no judgments. Takes results, and adds `qpp_agreement`.
+    scores and Affinity's ingredients (see docs/predictors.md). It needs no judgments. Takes results, and adds
+    `qpp_agreement`.
 
     Args:
         profiles: the index's `TermProfiles`.
@@ -162,5 +163,5 @@ class Agreement(ProfilePredictor):
         order = np.argsort(-pool.cosines(moved), kind="stable")
         p = np.empty(len(order))
         p[order] = 1 / (1 + ((np.cumsum(pool.counts[order]) - pool.counts[order] / 2) / 10) ** 2)
-        before, after = (expected_ap(p[ranking], p @ pool.counts) for ranking in rankings)
+        before, after = (expected_ap(p[ranking], float(p @ pool.counts)) for ranking in rankings)
         return after - before

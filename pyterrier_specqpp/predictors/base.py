@@ -1,7 +1,7 @@
 """The base classes of the transformers."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, ClassVar, Self
 
@@ -23,8 +23,8 @@ HARDER: set[str] = set()  # the names, as they stand in columns, for which a hig
 
 
 @cache
-def _defaults(cls: Any) -> dict[str, Any]:
-    parameters = list(inspect.signature(cls.__init__).parameters.values())[1:]
+def _defaults(constructor: Callable[..., None]) -> dict[str, Any]:
+    parameters = list(inspect.signature(constructor).parameters.values())[1:]
     return {p.name: p.default for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
 
 
@@ -33,10 +33,10 @@ class Stage(pt.Transformer):
 
     def parameters(self) -> dict[str, Any]:
         """The constructor's arguments, as they are now."""
-        return {name: getattr(self, name, default) for name, default in _defaults(type(self)).items()}  # type: ignore[arg-type]
+        return {name: getattr(self, name, default) for name, default in _defaults(type(self).__init__).items()}
 
     def _shown(self) -> dict[str, str]:
-        defaults = _defaults(type(self))  # type: ignore[arg-type]
+        defaults = _defaults(type(self).__init__)
         shown = {}
         for name, value in self.parameters().items():
             if value is defaults[name] or (isinstance(value, str | int | float) and value == defaults[name]):
@@ -48,7 +48,9 @@ class Stage(pt.Transformer):
         return shown
 
     def __repr__(self) -> str:
-        required = {name for name, default in _defaults(type(self)).items() if default is inspect.Parameter.empty}  # type: ignore[arg-type]
+        required = {
+            name for name, default in _defaults(type(self).__init__).items() if default is inspect.Parameter.empty
+        }
         arguments = [text if name in required else f"{name}={text}" for name, text in self._shown().items()]
         return f"{type(self).__name__}({', '.join(arguments)})"
 
@@ -123,7 +125,7 @@ class Predictor(Stage):
         values = np.empty((len(self.names()), len(queries))).T
         for batch in progress(queries.batches(self.batch_size), type(self).__name__, verbose):
             with np.errstate(all="ignore"):
-                scores = self.score_batch(batch).reshape(len(batch), -1)
+                scores = np.asarray(self.score_batch(batch), float).reshape(len(batch), -1)
             scores[np.isinf(scores)] = np.nan
             values[batch.numbers.start : batch.numbers.stop] = scores
         return values

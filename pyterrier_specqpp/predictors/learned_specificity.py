@@ -59,7 +59,7 @@ class LearnedSpecificity(VectorPredictor):
         return np.where(counts[:, None] > 0, np.hstack(blocks), np.nan)
 
     def fit(self, paths: Iterable[Sequence[str | None]]) -> "LearnedSpecificity":
-        """Learn from paths of labels, each most general first. A label that is None keeps its place, and is not used."""
+        """Learn from paths of labels, each most general first. A label that is None only keeps its place."""
         from sklearn.compose import make_column_transformer
         from sklearn.impute import SimpleImputer
         from sklearn.pipeline import make_pipeline

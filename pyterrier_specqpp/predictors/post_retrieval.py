@@ -114,7 +114,7 @@ class ScorePredictor(PostRetrieval):
         if self.scores == "run":
             return self._of_run(query, terms.weights.sum())
         likelihoods = -np.sort(-query_likelihood(reader, terms, query.top(reader, self.k)[1], self.mu))
-        corpus = terms.weights @ np.log(terms.cf / reader.n_tokens)
+        corpus = float(terms.weights @ np.log(terms.cf / reader.n_tokens))
         return self.formula(Scores(likelihoods, corpus, terms.weights.sum())) if len(likelihoods) else np.nan
 
     def score_batch(self, queries: Queries) -> Array:

@@ -24,9 +24,8 @@ _TOPICS_PER_TASK = 20_000
 def listed(predictors: Predictors) -> list[pt.Transformer]:
     """`predictors` as a list of at least one transformer."""
     items = [predictors] if isinstance(predictors, pt.Transformer) else list(predictors)
-    for item in items or [None]:
-        if not isinstance(item, pt.Transformer):
-            raise QPPError(f"expected predictors, such as [qpp.IDF(index)], and got {item!r}")
+    if not items or not all(isinstance(item, pt.Transformer) for item in items):
+        raise QPPError(f"expected predictors, such as [qpp.IDF(index)], and got {items!r}")
     return items
 
 

@@ -1,6 +1,7 @@
 """Running a user's ranker on topics."""
 
 import warnings
+from typing import TypeAlias
 
 import pandas as pd
 import pyterrier as pt
@@ -11,7 +12,7 @@ from ..index.analysis import defused
 from ..index.java import LOCK
 from .queries import Queries
 
-System = pt.Transformer | pd.DataFrame
+System: TypeAlias = pt.Transformer | pd.DataFrame
 
 
 def distinct(topics: pd.DataFrame) -> pd.DataFrame:

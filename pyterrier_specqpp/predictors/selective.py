@@ -93,17 +93,17 @@ class Selective(Stage, pt.Estimator):
     def _expanded(self, results: pd.DataFrame) -> pd.DataFrame:
         """The branch's results. Bo1 and KL silently add nothing without docids, so those of their index are found."""
         results = results[results["query"].str.strip() != ""]
+        if results.empty:
+            return results
         with LOCK:
             rewriters = [s for s in stages(self.expand) if isinstance(s, pt.terrier.rewrite.QueryExpansion)]
-            if rewriters and len(results):
-                docids = Queries(results).results.docids(open_index(rewriters[0].indexref), np.arange(len(results)))
-                queries = {query: defused(query) for query in results["query"].unique()}
-                results = results.assign(docid=docids, query=results["query"].map(queries))[docids >= 0]
-            return (
-                with_text_ids(self.expand(results), "the branch's results", "docno", "score")
-                if len(results)
-                else results
-            )
+            if rewriters:
+                queries = Queries(results)
+                docids = queries.results.docids(open_index(rewriters[0].indexref), np.arange(len(results)))
+                order = np.lexsort((docids, -queries.results.scores, queries.codes))  # as Terrier breaks ties
+                safe = results["query"].map({query: defused(query) for query in queries.queries})
+                results = results.assign(docid=docids, query=safe).iloc[order[docids[order] >= 0]]
+            return with_text_ids(self.expand(results), "the branch's results", "docno", "score")
 
     def _gain(self, results: pd.DataFrame, expanded: pd.DataFrame) -> pd.Series:
         if isinstance(self.on, Agreement):
@@ -115,7 +115,7 @@ class Selective(Stage, pt.Estimator):
         return (_per_query(self._predicted(after)[0], column) - _per_query(judged, column)) * direction(column)
 
     def _fit_on(self, results: pd.DataFrame, qrels: pd.DataFrame) -> None:
-        for stage in stages(self.on):  # Compose.fit does not apply one estimator before it fits the next
+        for stage in self.predictors:  # Compose.fit does not apply one estimator before it fits the next
             if isinstance(stage, pt.Estimator):
                 stage.fit(results, qrels, None, None)
             results = stage(results)
@@ -138,9 +138,14 @@ class Selective(Stage, pt.Estimator):
         return pd.concat(parts)
 
     @property
+    def predictors(self) -> list[pt.Transformer]:
+        """The stages of `on`; none if it is a column."""
+        return [] if isinstance(self.on, str) else stages(self.on)
+
+    @property
     def learns(self) -> bool:
         """Whether `on` holds something to fit."""
-        return not isinstance(self.on, str) and any(isinstance(stage, pt.Estimator) for stage in stages(self.on))
+        return any(isinstance(stage, pt.Estimator) for stage in self.predictors)
 
     def outcomes(self, inp: pd.DataFrame, qrels: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
         """The judged topics' results, their expanded results, and per qid the measure under `never` and `always`."""
@@ -168,7 +173,7 @@ class Selective(Stage, pt.Estimator):
     ) -> "Selective":
         """Learn the threshold and its direction from first-stage results, running the branch once.
 
-        Where the topics show no dependable gain, the threshold is infinite: always or never expand, whichever did better.
+        Where the topics show no dependable gain, the threshold is infinite: it always or never expands.
         """
         results, expanded, outcomes = self.outcomes(topics_or_res_tr, qrels_tr)
         values = self.evidence(results, expanded, qrels_tr).reindex(outcomes.index)

@@ -49,7 +49,7 @@ def _accuracy(model: Any, x: Array, y: Array, folds: int) -> float:
     from sklearn.base import clone
 
     def correct(train: Array, test: Array) -> int:
-        return np.count_nonzero(clone(model).fit(x[train], y[train]).predict(x[test]) == y[test])
+        return (clone(model).fit(x[train], y[train]).predict(x[test]) == y[test]).sum()
 
     return sum(Parallel(-1, backend="threading")(delayed(correct)(*split) for split in _splits(y, folds))) / len(y)
 
@@ -70,7 +70,7 @@ def _svm(degree: int) -> Any:
 
 
 def _contenders(n_measures: int, n_rows: int) -> dict[str, Any]:
-    """Classifiers for the measures followed by the vectors. Counts have long tails, so the measures become quantiles."""
+    """Classifiers for the measures, which become quantiles as counts have long tails, followed by the vectors."""
     from sklearn.compose import make_column_transformer
     from sklearn.ensemble import ExtraTreesClassifier
     from sklearn.linear_model import LogisticRegression
@@ -177,6 +177,6 @@ def compare(features: pd.DataFrame, test: pd.DataFrame | None = None, verbose: b
     systems = SYSTEMS if VECTOR in rows else SYSTEMS[:-1]
     right: dict[str, list[bool]] = {system: [] for system in systems}
     for system, (train, held) in progress([(s, pair) for s in systems for pair in pairs], "classifiers", verbose):
-        right[system] += (TermClassifier(system).fit(train)(held)["predicted"] == held["label"]).tolist()
+        right[system] += (TermClassifier(system).fit(train).transform(held)["predicted"] == held["label"]).tolist()
     p = [np.nan, *(mcnemar(np.array(right[system]), np.array(right["TE"])) for system in systems[1:])]
     return pd.DataFrame({"system": systems, "accuracy": [np.mean(right[system]) for system in systems], "p": p})

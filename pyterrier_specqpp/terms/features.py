@@ -120,12 +120,15 @@ class TermFeatures(CandidateFeatures):
         ranker = Ranker(index, num_results=50)
 
         def measures(queries: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
-            run = ranker(queries)
+            run = ranker.transform(queries)
             return run, predict(_predictors(index), queries, run, verbose=self.verbose)[QPP] if len(run) else np.nan
 
         run, table[QPP] = measures(topics)
         added = (
-            topics["qid"].map(ClarityExpansion(index)(run).set_index("qid")["query_expansion"]).fillna("").astype(str)
+            topics["qid"]
+            .map(ClarityExpansion(index).transform(run).set_index("qid")["query_expansion"])
+            .fillna("")
+            .astype(str)
         )
         table["expansion"] = added.map(self.corpus.spell)
         table[QE] = measures(topics.assign(query=topics["query"] + " " + added))[1]
@@ -163,7 +166,7 @@ class EmbeddingFeatures(CandidateFeatures):
 
 
 def with_embeddings(features: pd.DataFrame, corpus: Corpus, verbose: bool = False) -> pd.DataFrame:
-    """`features` with the default `EmbeddingFeatures`, or as they are, with a warning, if there is no encoder to be had."""
+    """`features` with the default `EmbeddingFeatures`, or as they are, with a warning, if the encoder is missing."""
     try:
         return EmbeddingFeatures(corpus, verbose=verbose)(features)
     except EncoderUnavailable as error:
