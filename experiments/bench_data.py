@@ -10,6 +10,9 @@ import pandas as pd
 import pyterrier_specqpp as qpp
 from pyterrier_specqpp.core.storage import build_once, replacing
 from pyterrier_specqpp.core.text import STOPWORDS
+from pyterrier_specqpp.index.analysis import analyser
+from pyterrier_specqpp.index.opening import open_index
+from pyterrier_specqpp.predictors.feedback import query_likelihood
 
 DOCUMENTS, VOCABULARY, LOG = 500_000, 100_000, 100_000
 
@@ -80,10 +83,14 @@ class Workbench:
         return qpp.TermProfiles(path, self.index)
 
     def run(self, n: int) -> Path:
-        """A run file with the query-likelihood top 50 of the first `n` queries."""
+        """A run file for the first `n` queries: up to 50 documents of each one's rarest word, by query likelihood."""
         path = self.folder / f"run-{n}.txt"
         if not path.exists():
-            run = qpp.Ranker(self.index, "ql", 50)(self.queries(n)).assign(q0="Q0", tag="ql")
-            with replacing(path) as file:
-                run[["qid", "q0", "docno", "rank", "score", "tag"]].to_csv(file, sep=" ", header=False, index=False)
+            reader = open_index(self.index)
+            with replacing(path) as file, open(file, "w") as out:
+                for qid, query in self.queries(n).to_numpy():
+                    if (terms := analyser(reader, None)(query)).terms:
+                        docids = reader.postings(terms.terms[terms.df.argmin()])[0, :50]
+                        ranked = sorted(zip(query_likelihood(reader, terms, docids, 1000), docids, strict=True))[::-1]
+                        out.writelines(f"{qid} Q0 d{docid} {i} {score:.5f} ql\n" for i, (score, docid) in enumerate(ranked))
         return path

@@ -40,6 +40,7 @@ _NOT_PROSE = {"see also", "references", "external links", "further reading", "no
 
 
 def _write_wiki_sample(folder: Path) -> None:
+    from gensim.corpora.wikicorpus import filter_wiki
     from gensim.scripts.segment_wiki import extract_page_xmls, segment
     from gensim.test.utils import datapath
 
@@ -55,7 +56,7 @@ def _write_wiki_sample(folder: Path) -> None:
         new = [{"docno": f"p{len(docs) + i}", "text": text} for i, text in enumerate(paragraphs)]
         docs += new
         if heading != "Introduction" and len(new) >= 3:
-            topics.append((str(len(topics) + 1), f"{title} {heading}"))
+            topics.append((str(len(topics) + 1), " ".join([title, *filter_wiki(heading).replace("''", "").split()])))
             qrels += [f"{len(topics)} 0 {doc['docno']} 1\n" for doc in new]
     (folder / "docs.jsonl").write_text("".join(json.dumps(doc) + "\n" for doc in docs))
     (folder / "qrels.txt").write_text("".join(qrels))

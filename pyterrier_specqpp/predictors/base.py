@@ -123,7 +123,8 @@ class Predictor(Stage):
     def values(self, queries: Queries, verbose: bool = False) -> Array:
         """A row per query and a column per output column. What is not finite is NaN."""
         values = np.empty((len(self.names()), len(queries))).T
-        for batch in progress(queries.batches(self.batch_size), type(self).__name__, verbose):
+        batches = queries.batches(self.batch_size)
+        for batch in progress(batches, type(self).__name__, verbose and len(batches) > 4):
             with np.errstate(all="ignore"):
                 scores = np.asarray(self.score_batch(batch), float).reshape(len(batch), -1)
             scores[np.isinf(scores)] = np.nan
