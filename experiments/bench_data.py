@@ -92,5 +92,7 @@ class Workbench:
                     if (terms := analyser(reader, None)(query)).terms:
                         docids = reader.postings(terms.terms[terms.df.argmin()])[0, :50]
                         ranked = sorted(zip(query_likelihood(reader, terms, docids, 1000), docids, strict=True))[::-1]
-                        out.writelines(f"{qid} Q0 d{docid} {i} {score:.5f} ql\n" for i, (score, docid) in enumerate(ranked))
+                        out.writelines(
+                            f"{qid} Q0 d{docid} {i} {score:.5f} ql\n" for i, (score, docid) in enumerate(ranked)
+                        )
         return path

@@ -37,7 +37,9 @@ for _ in range(2):
     times.append(time.perf_counter() - start)
 print(json.dumps([done, *times, {PEAK}]), file=sys.stderr)
 """
-ON_COMMAND_LINE = f"import sys; from pyterrier_specqpp.cli import main; assert not main(); print({PEAK}, file=sys.stderr)"
+ON_COMMAND_LINE = (
+    f"import sys; from pyterrier_specqpp.cli import main; assert not main(); print({PEAK}, file=sys.stderr)"
+)
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -70,7 +72,15 @@ def targets(bench: Workbench) -> pd.DataFrame:
     rows = []
 
     def add(work: str, baseline: float, ours: float, target: str) -> None:
-        rows.append({"work": work, "baseline, ms": 1000 * baseline, "ours, ms": 1000 * ours, "times as fast": baseline / ours, "target": target})
+        rows.append(
+            {
+                "work": work,
+                "baseline, ms": 1000 * baseline,
+                "ours, ms": 1000 * ours,
+                "times as fast": baseline / ours,
+                "target": target,
+            }
+        )
 
     start = time.perf_counter()
     keyed = KeyedVectors.load_word2vec_format(bench.vector_file, binary=True)
@@ -78,7 +88,12 @@ def targets(bench: Workbench) -> pd.DataFrame:
     words = random.Random(0).sample(list(bench.words), 1000)
     usual_specificity(keyed, "pizza", 0.7), bench.vectors.specificity("pizza")
     usual = seconds(lambda: [usual_specificity(keyed, word, 0.7) for word in words])
-    add("25 metrics, per new word, epsilon 0.7", usual / 1000, seconds(lambda: bench.vectors.specificity(words, epsilon=0.7)) / 1000, "30")
+    add(
+        "25 metrics, per new word, epsilon 0.7",
+        usual / 1000,
+        seconds(lambda: bench.vectors.specificity(words, epsilon=0.7)) / 1000,
+        "30",
+    )
     units, matrix = np.array([keyed.get_vector(word, norm=True) for word in words]), bench.vectors.arrays["matrix"]
     product = seconds(lambda: [(units @ matrix[i : i + 4096].T).shape for i in range(0, len(matrix), 4096)])
     add("its bare matrix product", usual / 1000, product / 1000, "")
@@ -107,19 +122,37 @@ def targets(bench: Workbench) -> pd.DataFrame:
 
     log, from_table = bench.log(1_000_000), qpp.Specificity(bench.table)
     usual = seconds(lambda: pd.read_csv(log, sep="\t", dtype=str)["query"].str.split(), 3)
-    add("1,000,000 queries from a table: read, 25 metrics", usual, seconds(lambda: from_table(qpp.read_topics(log)), 3), "0.2")
-    add("the same by the command, which also starts and writes", usual, child(ON_COMMAND_LINE, "predict", log, "--vectors", bench.table.path)[0], "")
+    add(
+        "1,000,000 queries from a table: read, 25 metrics",
+        usual,
+        seconds(lambda: from_table(qpp.read_topics(log)), 3),
+        "0.2",
+    )
+    add(
+        "the same by the command, which also starts and writes",
+        usual,
+        child(ON_COMMAND_LINE, "predict", log, "--vectors", bench.table.path)[0],
+        "",
+    )
     return pd.DataFrame(rows)
 
 
 def every_predictor(bench: Workbench, budget: float) -> pd.DataFrame:
     from gensim.models import KeyedVectors
 
-    keyed, index = KeyedVectors.load_word2vec_format(bench.vector_file, binary=True), pt.terrier.TerrierIndex(bench.index)
+    keyed, index = (
+        KeyedVectors.load_word2vec_format(bench.vector_file, binary=True),
+        pt.terrier.TerrierIndex(bench.index),
+    )
     sample, bm25 = bench.queries(250)[:100], index.bm25()
     bm25(sample)
-    recipe = seconds(lambda: [usual_specificity(keyed, word, 0.8) for query in sample["query"] for word in query.split()])
-    loop, retrieval = seconds(lambda: [usual_classic(index.index_obj(), q) for q in sample["query"]]), seconds(lambda: bm25(sample))
+    recipe = seconds(
+        lambda: [usual_specificity(keyed, word, 0.8) for query in sample["query"] for word in query.split()]
+    )
+    loop, retrieval = (
+        seconds(lambda: [usual_classic(index.index_obj(), q) for q in sample["query"]]),
+        seconds(lambda: bm25(sample)),
+    )
     text, rows = bench.collection.text_loader(), []
     predictors = qpp.default_predictors(bench.vectors, bench.index, bench.profiles, results=True, text=text)
     for predictor in [qpp.Specificity(bench.table), *predictors]:
@@ -128,7 +161,10 @@ def every_predictor(bench: Workbench, budget: float) -> pd.DataFrame:
         usual = ("BM25", retrieval) if predictor.needs_results or name == "Affinity" else ("loop", loop)
         if given is not None:
             options, usual = ["--only", name, "--vectors", given.path], ("recipe", recipe)
-        row = {"predictor": name + ", table" * (given is bench.table), "baseline, ms a query": f"{usual[0]} {10 * usual[1]:.0f}"}
+        row = {
+            "predictor": name + ", table" * (given is bench.table),
+            "baseline, ms a query": f"{usual[0]} {10 * usual[1]:.0f}",
+        }
         for n in (1, 250, LOG):
             run = bench.run(n) if predictor.needs_results else None
             with TemporaryDirectory() as folder:
@@ -189,11 +225,16 @@ def term_scoring(file: Path) -> pd.DataFrame:
             phrases.add(" ".join(words))
     candidates = pd.DataFrame({"term": sorted(phrases)})
     topics = pd.DataFrame({"qid": candidates.index.astype(str), "query": candidates["term"]})
-    passages = [{"docno": str(i), "text": " ".join(corpus.words[j] for j in p.tolist())} for i, p in enumerate(corpus.passages)]
+    passages = [
+        {"docno": str(i), "text": " ".join(corpus.words[j] for j in p.tolist())} for i, p in enumerate(corpus.passages)
+    ]
     with TemporaryDirectory() as folder:
         index = pt.terrier.TerrierIndex(Path(folder, "index"))
         indexing = seconds(lambda: index.indexer(stemmer=None, stopwords=None).index(passages))
-        usual = {k: indexing + seconds(lambda k=k: [len(index.bm25(num_results=k)(topics)) for _ in range(2)]) for k in (1000, 50)}
+        usual = {
+            k: indexing + seconds(lambda k=k: [len(index.bm25(num_results=k)(topics)) for _ in range(2)])
+            for k in (1000, 50)
+        }
         candidates.to_csv(Path(folder, "terms.tsv"), index=False)
         fresh = "import os; os.environ['SPECQPP_CACHE'] = {!r}\n".format
         code = "import sys, time, pandas, pyterrier_specqpp as q; t = time.time(); c = q.terms.Corpus(q.read_documents(sys.argv[1])); "
@@ -203,7 +244,13 @@ def term_scoring(file: Path) -> pd.DataFrame:
             "command": child(fresh(f"{folder}/b") + ON_COMMAND_LINE, "terms", file, Path(folder, "terms.tsv"))[0],
         }
     rows = [
-        {"interface": name, "seconds": took, "Terrier's depth": k, "Terrier, seconds": base, "times as long": took / base}
+        {
+            "interface": name,
+            "seconds": took,
+            "Terrier's depth": k,
+            "Terrier, seconds": base,
+            "times as long": took / base,
+        }
         for name, took in ours.items()
         for k, base in usual.items()
     ]
