@@ -1,5 +1,7 @@
 """The usual recipes that the benchmarks compare with."""
 
+from collections.abc import Iterable
+from functools import cache
 from itertools import combinations
 from math import log
 from typing import Any
@@ -41,21 +43,21 @@ def usual_specificity(keyed: Any, word: str, epsilon: float) -> list[float]:
     return [*values, raw.sum(), abs(raw).sum(), raw.var()]
 
 
-def usual_classic(index: Any, query: str) -> list[float]:
-    """Average IDF, SCQ, VAR and PMI, and QueryScope, by one Python loop over each term's postings."""
-    lexicon, inverted, n = (
-        index.getLexicon(),
-        index.getInvertedIndex(),
-        index.getCollectionStatistics().getNumberOfDocuments(),
-    )
-    rows, sets = [], {}
-    for term in map(pt.terrier.TerrierStemmer.porter.stem, query.split()):
-        if (entry := lexicon.getLexiconEntry(term)) is not None:
-            tf = {posting.getId(): posting.getFrequency() for posting in inverted.getPostings(entry)}
-            idf, spread = log(n / len(tf)), np.std([(1 + log(f)) * log(1 + n / len(tf)) for f in tf.values()])
-            rows.append([idf, (1 + log(entry.getFrequency())) * idf, spread])
-            sets[term] = set(tf)
-    pmi = [log(n * len(a & b) / len(a) / len(b)) if a & b else 0 for a, b in combinations(sets.values(), 2)]
-    return (
-        [*np.mean(rows, axis=0), np.mean(pmi or [np.nan]), -log(len(set().union(*sets.values())) / n)] if rows else []
-    )
+def usual_classic(index: Any, queries: Iterable[str]) -> list[list[float]]:
+    """Average IDF, SCQ, VAR and PMI, and QueryScope, by one Python loop over each distinct term's postings."""
+    lexicon, inverted, n = index.getLexicon(), index.getInvertedIndex(), len(index)
+
+    @cache
+    def read(term: str) -> tuple[list[float], set[int]]:
+        entry = lexicon.getLexiconEntry(term)
+        tf = {posting.getId(): posting.getFrequency() for posting in inverted.getPostings(entry)}
+        idf, spread = log(n / len(tf)), np.std([(1 + log(f)) * log(1 + n / len(tf)) for f in tf.values()])
+        return [idf, (1 + log(entry.getFrequency())) * idf, spread], set(tf)
+
+    values = []
+    for query in queries:
+        if terms := {term for term in map(pt.terrier.TerrierStemmer.porter.stem, query.split()) if term in lexicon}:
+            rows, sets = zip(*map(read, terms), strict=True)
+            pmi = [log(n * both / len(a) / len(b)) if (both := len(a & b)) else 0 for a, b in combinations(sets, 2)]
+            values.append([*np.mean(rows, axis=0), np.mean(pmi or [np.nan]), -log(len(set().union(*sets)) / n)])
+    return values

@@ -85,18 +85,17 @@ def targets(bench: Workbench) -> pd.DataFrame:
     start = time.perf_counter()
     keyed = KeyedVectors.load_word2vec_format(bench.vector_file, binary=True)
     loading = time.perf_counter() - start
-    words = random.Random(0).sample(list(bench.words), 1000)
+    sizes = bench.vectors.specificity(random.Random(0).sample(list(bench.words), 2000), "NS", 0.7)["NS"]
     usual_specificity(keyed, "pizza", 0.7), bench.vectors.specificity("pizza")
-    usual = seconds(lambda: [usual_specificity(keyed, word, 0.7) for word in words])
-    add(
-        "25 metrics, per new word, epsilon 0.7",
-        usual / 1000,
-        seconds(lambda: bench.vectors.specificity(words, epsilon=0.7)) / 1000,
-        "30",
-    )
+    # The recipe takes many seconds over one large network, so it gets an even sample of the words by size.
+    for label, chosen, step in (("", sizes, 50), (", with at most 100 neighbours", sizes[sizes <= 100], 4)):
+        words, fresh = list(chosen[:1000].sort_values().index), qpp.WordVectors(bench.vectors.path)
+        usual = step * seconds(lambda some=words[step // 2 :: step]: [usual_specificity(keyed, w, 0.7) for w in some])
+        ours = seconds(lambda fresh=fresh, words=words: fresh.specificity(words, epsilon=0.7))
+        add(f"25 metrics at epsilon 0.7, per new word{label}", usual / 1000, ours / 1000, "30")
     units, matrix = np.array([keyed.get_vector(word, norm=True) for word in words]), bench.vectors.arrays["matrix"]
     product = seconds(lambda: [(units @ matrix[i : i + 4096].T).shape for i in range(0, len(matrix), 4096)])
-    add("its bare matrix product", usual / 1000, product / 1000, "")
+    add("the bare matrix product for those", usual / 1000, product / 1000, "")
     code = "import sys, time, pyterrier_specqpp as q; t = time.time(); 'reef' in q.WordVectors.load(sys.argv[1]); print(time.time() - t, file=sys.stderr)"
     add("opening the vectors again", loading, child(code, bench.vector_file)[1], "20")
 
@@ -104,7 +103,7 @@ def targets(bench: Workbench) -> pd.DataFrame:
     bm25, classic = index.bm25(), [kind(index) for kind in (qpp.IDF, qpp.SCQ, qpp.VAR, qpp.PMI, qpp.QueryScope)]
     qpp.predict([*classic, qpp.UEF(index)], bench.queries(100, seed=3), bm25)  # Java compiles its loops
     cold(bench)
-    usual = seconds(lambda: [usual_classic(index.index_obj(), query) for query in topics["query"]])
+    usual = seconds(lambda: usual_classic(index.index_obj(), topics["query"]))
     add("IDF, SCQ, VAR, PMI and QueryScope, 250 queries", usual, seconds(lambda: qpp.predict(classic, topics)), "10")
 
     run, retrieval = bm25(topics), seconds(lambda: bm25(topics), 3)
@@ -113,12 +112,18 @@ def targets(bench: Workbench) -> pd.DataFrame:
         cold(bench)
         add(f"{label}, 250 queries", retrieval, seconds(lambda chosen=chosen: qpp.predict(chosen, topics, run)), "0.33")
 
-    singles = [topics[i : i + 1] for i in range(50)]
-    one = np.mean([seconds(lambda single=single: bm25(single), 3) for single in singles])
+    # Warm: each word was seen before, but never in this query.
+    seen, draw = " ".join(topics["query"][:50]).split(), random.Random(0)
+    singles = [pd.DataFrame({"qid": ["1"], "query": " ".join(draw.sample(seen, 3))}) for _ in range(50)]
+    one = seconds(lambda: list(map(bm25, singles))) / 50
     for predictor in qpp.default_predictors(bench.vectors, index, bench.profiles):
         predictor(topics[:50])
-        warm = np.mean([seconds(lambda p=predictor, single=single: p(single), 3) for single in singles])
-        add(f"one warm query: {type(predictor).__name__}", one, warm, "5")
+        add(
+            f"one warm query: {type(predictor).__name__}",
+            one,
+            seconds(lambda p=predictor: list(map(p, singles))) / 50,
+            "5",
+        )
 
     log, from_table = bench.log(1_000_000), qpp.Specificity(bench.table)
     usual = seconds(lambda: pd.read_csv(log, sep="\t", dtype=str)["query"].str.split(), 3)
@@ -146,11 +151,11 @@ def every_predictor(bench: Workbench, budget: float) -> pd.DataFrame:
     )
     sample, bm25 = bench.queries(250)[:100], index.bm25()
     bm25(sample)
-    recipe = seconds(
-        lambda: [usual_specificity(keyed, word, 0.8) for query in sample["query"] for word in query.split()]
+    recipe = 4 * seconds(
+        lambda: [usual_specificity(keyed, word, 0.8) for word in " ".join(sample["query"][:25]).split()]
     )
     loop, retrieval = (
-        seconds(lambda: [usual_classic(index.index_obj(), q) for q in sample["query"]]),
+        seconds(lambda: usual_classic(index.index_obj(), sample["query"])),
         seconds(lambda: bm25(sample)),
     )
     text, rows = bench.collection.text_loader(), []

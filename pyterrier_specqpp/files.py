@@ -34,11 +34,13 @@ def _reading(path: PathLike) -> Iterator[IO[str]]:
         raise QPPError(f"cannot read {path}: {getattr(error, 'strerror', None) or first_line(error)}") from error
 
 
-def _check_filled(table: pd.DataFrame, *columns: str) -> None:
+def _check_keys(table: pd.DataFrame, *columns: str) -> None:
     require(table, "it", *columns)
     for column in columns:
         if (blank := table[column] == "").any():
             raise ValueError(f"line {table.index[blank][0]} has no {column}")
+    if "qid" in columns and re.fullmatch(r"\d+\.0+", table["qid"].iloc[0]):  # whole numbers, saved as decimals
+        table["qid"] = table["qid"].str.replace(r"^(\d+)\.0+$", r"\1", regex=True)
 
 
 def _trec_topics(text: str, field: str | None) -> pd.DataFrame:
@@ -64,7 +66,7 @@ def read_topics(path: PathLike, field: str | None = None) -> pd.DataFrame:
             return _trec_topics(text.lstrip(), field)
         table = parse_table(text, ["qid", query], [["qid", query]])
         require(table, "it", query)
-        _check_filled(table, "qid")
+        _check_keys(table, "qid")
     return pd.DataFrame({"qid": as_text(table["qid"]), "query": as_text(table[query])}).reset_index(drop=True)
 
 
@@ -74,7 +76,7 @@ def read_values(path: PathLike) -> pd.DataFrame:
         text = file.read()
         layouts = [["measure", "qid", "value"]] if _TREC_EVAL.match(text) else []
         table = parse_table(text, ["qid", "query", "measure", "value"], layouts, "" if layouts else "\t;,")
-        _check_filled(table, "qid")
+        _check_keys(table, "qid")
         table = table[~table["qid"].str.lower().isin(_SUMMARIES)]
         words = {name: as_text(table[name]) for name in ("qid", "query", "measure") if name in table}
         numbers = {
@@ -86,7 +88,7 @@ def read_values(path: PathLike) -> pd.DataFrame:
 def _read_ranked(file: IO[str], layout: list[str], number: str) -> pd.DataFrame:
     """Runs and qrels: TREC's columns between spaces or, under a header, any table."""
     table = parse_table(file.read(), ["qid", "docno", number], [layout], "")
-    _check_filled(table, "qid", "docno", number)
+    _check_keys(table, "qid", "docno", number)
     table = table[["qid", "docno"]].assign(**{number: as_numbers(table, number)})
     if table[number].isna().any():
         raise ValueError(f"line {table[number].isna().idxmax()} has no {number}")
@@ -112,7 +114,7 @@ def read_candidates(path: PathLike) -> pd.DataFrame:
     """`term` and any `label` (0, 1 or blank), from a table or from a list with a term per line."""
     with _reading(path) as file:
         table = parse_table(file.read(), ["term", "label"], [["term"], ["term", "label"]])
-        _check_filled(table, "term")
+        _check_keys(table, "term")
         candidates = pd.DataFrame({"term": as_text(table["term"].str.replace(r'^"([^"]*)"$', r"\1", regex=True))})
         if "label" in table:
             table["label"] = table["label"].str.lower().replace({"true": "1", "yes": "1", "false": "0", "no": "0"})
@@ -129,12 +131,14 @@ def read_documents(path: PathLike, numbered: bool = True) -> Iterator[dict[str, 
     """
     with _reading(path) as file:
         head = file.read(4096) + file.readline()
+        if re.match(r"\s*\[\s*\{", head):
+            raise ValueError("it is one JSON array: save it as JSON Lines, with an object per line")
         if head.lstrip().startswith("{"):
             rows: Iterable[dict[Any, Any]] = records(chain(head.removesuffix("\n").split("\n"), file))
         else:
-            rows = parse_table(head + file.read(), ["text", "docno"], [["text"], ["docno", "text"]], "\t").to_dict(
-                "records"
-            )
+            plain = {".json", ".jsonl", ".csv"}.isdisjoint(Path(path).suffixes)
+            layouts = [["text"], ["docno", "text"]] if plain else []
+            rows = parse_table(head + file.read(), ["text", "docno"], layouts, "\t").to_dict("records")
         keys: tuple[str, ...] = ()
         for number, row in enumerate(rows, 1):
             if tuple(row) != keys:

@@ -109,6 +109,8 @@ def parse_table(text: str, wanted: Sequence[str], layouts: Layouts = (), marks: 
     The first wanted column marks the header, and rows above it are a title. A table with no header has one of the
     `layouts` of columns, separated by one of the `marks` or by spaces.
     """
+    if text.lstrip().startswith("```"):  # pasted with its Markdown fence
+        text = re.sub(r"(?m)^```.*", "", text)
     if not text.strip("\t\n;, "):
         raise ValueError("it has no rows")
     if text.lstrip().startswith("{"):

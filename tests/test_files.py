@@ -80,6 +80,7 @@ def test_headerless_topics_that_look_like_a_header_or_have_no_separator(save):
         "qid\tAP\tx\n1\t0.125\t1500\n2\t0.5\t\n",
         "Results;;\nQid;AP;x\n1;0,125;1500\n;;\n2;0,5;NA\nMean;0,3;\n",
         ',qid,AP,x,note\n0,1,"0,125",1.5e3,good\n1,2,"0,5",#N/A,bad\n',
+        "```csv\nqid,AP,x\n1.0,0.125,1500\n2.0,0.5,\n```\n",
         "qid AP x\n1 12.5% 1500\n2 50% nan\n",
         '{"qid": 1, "AP": 0.125, "x": 1500}\n{"qid": 2, "AP": 0.5, "x": null}\n',
     ],
@@ -155,6 +156,7 @@ def test_documents(save):
         (files.read_candidates, b"term,label\na,2\n", "0, 1 or blank"),
         (lambda path: list(qpp.read_documents(path)), b'{"text": "a"}\n{"text\n', "line 2"),
         (lambda path: list(qpp.read_documents(path)), b'{"abstract": "a"}\n', "no text"),
+        (lambda path: list(qpp.read_documents(path)), b'[{"text": "a"}]', "JSON Lines"),
     ],
 )
 def test_a_bad_file_gets_its_cause(tmp_path, read, content, message):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -84,11 +85,10 @@ def _betweenness(edges: Array) -> float:
     two = adjacency @ adjacency.T
     apart = ~edges[1:, 1:]
     np.fill_diagonal(apart, False)
-    if not len(far):
-        return np.reciprocal(two[apart], dtype=np.float64).sum() / ((n - 1) * (n - 2))
-    share = np.reciprocal(two[np.ix_(near, near)][apart[np.ix_(near, near)]], dtype=np.float64).sum()
+    beside: Any = np.ix_(near, near) if len(far) else ...
+    share = np.divide(apart[beside], two[beside], dtype=np.float64).sum()  # node 0 is on one of `two` paths
     routes = adjacency[far] @ edges[0].astype(np.float64)  # shortest paths from each far node to node 0
-    apart = (apart & (two == 0))[far]
+    apart = apart[far] & (two[far] == 0)
     if apart.any():
         whole = edges.astype(np.float64)
         three = whole[1:][far] @ whole @ whole

@@ -77,7 +77,7 @@ class Networks:
 
     @staticmethod
     def _weights(cosines: Array, thresholds: Array | float) -> Array:
-        weights = np.where(cosines >= thresholds - 1e-12, cosines, 0.0)  # so that rounding never cuts a neighbour off
+        weights = np.abs(cosines) * (cosines >= thresholds - 1e-12)  # so that rounding never cuts a neighbour off
         np.fill_diagonal(weights, 0)
         return weights
 
