@@ -69,6 +69,7 @@ class Reader:
         self._postings, self._documents, self._sets = Memo(256), Memo(128), Memo(128)
         self.derived, self.impacts = Memo(64), Memo(256)  # for what others compute per term, and per posting
         self.term = lru_cache(2**18)(self._term)
+        self._spelling = lru_cache(2**18)(lambda term_id: self._by_id(term_id).getKey())
         self._docid = lru_cache(2**18)(self._find_docid)
 
     def _entries(self, term: str) -> Iterator[tuple[int, Any]]:
@@ -106,7 +107,7 @@ class Reader:
     def spell(self, term_ids: Array) -> list[str]:
         """The terms that have these ids."""
         with java():
-            return [self._by_id(i).getKey() for i in term_ids.tolist()]
+            return list(map(self._spelling, term_ids.tolist()))
 
     def lexicon(self) -> Iterator[tuple[int, str]]:
         """The df and the spelling of every term."""
