@@ -206,6 +206,12 @@ def scaling(bench: Workbench) -> pd.DataFrame:
             took = seconds(lambda p=predictors, t=topics, r=run: qpp.predict(p, t, r))
             rows.append({"work": f"all 18 classic predictors, {n:,} queries, {documents:,} documents", "seconds": took})
 
+        took = seconds(lambda: qpp.Encoder().encode([" ".join(bench.words[i : i + 200]) for i in range(2000)]))
+        rows.append({"work": "encoding 2,000 documents of full length", "seconds": took})
+        docs = bench.collection.docs()
+        took = seconds(lambda: qpp.TermProfiles.build(Path(folder, "profiles"), bench.index, docs, max_docs=5000))
+        rows.append({"work": "TermProfiles for every term, from 5,000 of the 500,000 documents", "seconds": took})
+
         draw, file = np.random.default_rng(0), Path(folder, "large.bin")
         with open(file, "wb") as out:  # clusters of 30 words
             out.write(b"3000000 300\n")

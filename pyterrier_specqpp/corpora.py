@@ -56,7 +56,8 @@ def _write_wiki_sample(folder: Path) -> None:
         new = [{"docno": f"p{len(docs) + i}", "text": text} for i, text in enumerate(paragraphs)]
         docs += new
         if heading != "Introduction" and len(new) >= 3:
-            topics.append((str(len(topics) + 1), " ".join([title, *filter_wiki(heading).replace("''", "").split()])))
+            query = re.sub("''+|[:#^]", " ", f"{title} {filter_wiki(heading)}")  # so that a plain Retriever takes it
+            topics.append((str(len(topics) + 1), " ".join(query.split())))
             qrels += [f"{len(topics)} 0 {doc['docno']} 1\n" for doc in new]
     (folder / "docs.jsonl").write_text("".join(json.dumps(doc) + "\n" for doc in docs))
     (folder / "qrels.txt").write_text("".join(qrels))
@@ -123,10 +124,5 @@ def stream(dataset: Any) -> Iterator[Any]:
     if read is None:
         yield from dataset.docs_iter()
         return
-    try:
-        for file in handler._docs_iter_source_files():
-            yield from read(file)
-    except ImportError as error:
-        raise QPPError(
-            "reading WARC files needs an extra: pip install '.[clueweb]' in this project's folder"
-        ) from error
+    for file in handler._docs_iter_source_files():
+        yield from read(file)

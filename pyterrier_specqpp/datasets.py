@@ -5,6 +5,7 @@ import heapq
 import os
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -193,9 +194,14 @@ class _Dataset(Collection):
     def has_docs(self) -> bool:
         if self._root in corpora.LICENSED:
             return bool(self._files())
-        handler = self._dataset.docs_handler()
-        here = hasattr(handler, "docs_path") and Path(handler.docs_path(force=False)).exists()
-        return here or self._dataset.docs_metadata().get("count", 0) <= 100_000
+        if not self._dataset.has_docs():
+            return False
+        if self._dataset.docs_metadata().get("count", 0) <= 100_000:
+            return True
+        try:
+            return Path(self._dataset.docs_path(force=False)).exists()
+        except (AttributeError, TypeError):  # not every corpus can say where it is without fetching itself
+            return False
 
     @cached_property
     def fingerprint(self) -> str:
@@ -210,19 +216,28 @@ class _Dataset(Collection):
             )
         return digest(self._id.rpartition("/")[0], self._files())
 
-    def docs(self) -> Iterator[Document]:
-        _ = self.fingerprint
+    @contextmanager
+    def _reading(self) -> Iterator[Any]:
+        _ = self.fingerprint  # which says where a licensed corpus goes
         try:
-            for doc in corpora.stream(self._dataset):
-                yield {"docno": doc.doc_id, "text": corpora.document_text(doc)}
+            yield self._dataset
+        except ImportError as error:
+            extra = "'.[clueweb]' in this project's folder" if "clueweb" in self._root else "'ir_datasets[all]'"
+            raise QPPError(f"reading {self.name} needs an extra: pip install {extra}") from error
         except (OSError, RuntimeError, EOFError) as error:
             raise QPPError(
                 f"ir_datasets could not read the documents of {self.name}, which go in {self._home() / self._root}; "
                 f"without them, give --index, --run or --truth ({first_line(error)})"
             ) from error
 
+    def docs(self) -> Iterator[Document]:
+        with self._reading() as dataset:
+            for doc in corpora.stream(dataset):
+                yield {"docno": doc.doc_id, "text": corpora.document_text(doc)}
+
     def texts(self, docnos: list[str]) -> dict[str, str]:
-        return {doc.doc_id: corpora.document_text(doc) for doc in self._dataset.docs_store().get_many_iter(docnos)}
+        with self._reading() as dataset:
+            return {doc.doc_id: corpora.document_text(doc) for doc in dataset.docs_store().get_many_iter(docnos)}
 
     def docno_length(self) -> int:
         return max(32, self._dataset.docs_metadata().get("fields", {}).get("doc_id", {}).get("max_len", 128))

@@ -94,6 +94,9 @@ import json, sys, pyterrier_specqpp as qpp
 collection = qpp.load_collection(sys.argv[1])
 table = qpp.predict_collection(collection, model="ql")
 terms = [entry.getKey() for entry in collection.index().lexicon()]
+if sys.argv[1] != "clueweb09b":  # whose look-up by docno starts a download
+    first = next(collection.docs())
+    assert collection.texts([first["docno"]]) == {first["docno"]: first["text"]}
 print(json.dumps([[doc["docno"] for doc in collection.docs()], terms, table["AP"].tolist(), table["qpp_agreement"].count().item(), list(collection.topic_sets)]))
 """
 

@@ -17,10 +17,8 @@ import pyterrier_specqpp as qpp
 
 def test_predict_gives_one_row_per_topic_in_order(index, bm25):
     topics = frame("steel", "zzqx", None, "note: tides", "  ", "?", "coral").assign(qid=[9, 3, 1, 4, 8, 2, 7])
-    table = qpp.predict(
-        [qpp.NQC(index), qpp.IDF(index), bm25 >> qpp.WIG()], topics[topics["qid"].isin([9, 3, 7])], bm25
-    )
-    assert table["qpp_wig"].notna().tolist() == [True, False, True]
+    table = qpp.predict([qpp.NQC(index), qpp.IDF(index), bm25 >> qpp.WIG()], topics, bm25)
+    assert table["qpp_wig"].notna().tolist() == [1, 0, 0, 1, 0, 0, 1]
     table = qpp.predict([qpp.NQC(index), qpp.IDF(index)], topics, bm25)
     assert table["qid"].tolist() == list("9314827") and table["query"].equals(topics["query"])
     assert table["qpp_nqc"].notna().tolist() == table["qpp_avg_idf"].notna().tolist() == [1, 0, 0, 1, 0, 0, 1]

@@ -49,6 +49,16 @@ def test_the_columns_do_not_depend_on_the_selection(index, bm25, first, topics):
     assert len(columns) == 1 and {"qpp_nqc", "query_0", "qpp_selected"} <= set(columns.pop())
 
 
+@pytest.mark.parametrize("query", ["the of and", None, "zzqx"])
+def test_a_run_for_a_query_with_no_terms_is_left_alone(index, bm25, first, query):
+    results = first[first["qid"].isin(["1", "2"])].assign(
+        query=lambda rows: np.where(rows["qid"] == "1", query, "note: steel")
+    )
+    out = qpp.Selective(index.rm3() >> bm25, "qpp_nqc", -np.inf)(results)
+    assert dict(out[["qid", "qpp_selected"]].values) == {"1": False, "2": True}
+    assert rankings(out)["1"] == rankings(results)["1"]
+
+
 def test_rules_on_signal_and_on_noise():
     draw = np.random.default_rng(0)
     values = draw.normal(size=200)

@@ -87,7 +87,7 @@ class Parts:
         """`task` of each input, stacked. Tasks run through joblib, and only this process writes."""
         from joblib import Parallel, delayed
 
-        files = [self.folder / f"{i}.npy" for i in range(len(inputs))]
+        files = [self.folder / f"{i}-of-{len(inputs)}.npy" for i in range(len(inputs))]
         todo = [i for i, file in enumerate(files) if not file.exists()]
         results = Parallel(n_jobs=n_jobs, return_as="generator", batch_size=1)(delayed(task)(inputs[i]) for i in todo)
         for result, i in zip(progress(results, label, verbose, len(todo)), todo, strict=True):

@@ -13,6 +13,7 @@ from ..core.arrays import AGGREGATES, Array
 from ..core.errors import QPPError, check_choice
 from ..core.progress import progress
 from ..index.analysis import Terms, analyser
+from ..index.java import LOCK
 from ..index.opening import IndexLike, describe, open_index, portable
 from ..index.reader import Reader
 from .queries import Queries, Query, validate
@@ -41,9 +42,8 @@ class Stage(pt.Transformer):
         for name, value in self.parameters().items():
             if value is defaults[name] or (isinstance(value, str | int | float) and value == defaults[name]):
                 continue
-            text = (
-                describe(value) if name == "index" else str(value) if isinstance(value, pt.Transformer) else repr(value)
-            )
+            with LOCK:  # PyTerrier's rewriters call Java to name themselves
+                text = describe(value) if name == "index" else repr(value) if isinstance(value, str) else str(value)
             shown[name] = text if len(text) <= 60 else f"<{type(value).__name__}>"
         return shown
 

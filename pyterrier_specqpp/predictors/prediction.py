@@ -15,7 +15,7 @@ from ..core.progress import progress
 from ..index.java import LOCK
 from .base import Predictor, direction
 from .queries import Queries
-from .running import System, retrieve
+from .running import System, askable, retrieve
 
 Predictors = pt.Transformer | Sequence[pt.Transformer]
 _TOPICS_PER_TASK = 20_000
@@ -76,7 +76,7 @@ def _block(predictor: pt.Transformer, queries: Queries, qids: pd.Index, verbose:
         values, found, columns = predictor.values(queries, verbose), queries.qids, predictor.output_columns()
     else:
         with LOCK:
-            out = predictor(queries.frame.copy())
+            out = predictor(askable(predictor, queries.frame))
         columns = [column for column in qpp_columns(out) if column not in queries.frame.columns]
         if not columns:
             raise QPPError(f"{predictor} adds no qpp_* column")

@@ -3,13 +3,16 @@
 import warnings
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyterrier as pt
 
 from ..core.errors import QPPError
 from ..core.frames import require, stages, with_text_ids
-from ..index.analysis import defused
+from ..index.analysis import analyser, defused
 from ..index.java import LOCK
+from ..index.reader import Reader
+from .base import Predictor
 from .queries import Queries
 
 System: TypeAlias = pt.Transformer | pd.DataFrame
@@ -22,8 +25,25 @@ def distinct(topics: pd.DataFrame) -> pd.DataFrame:
     return topics.iloc[queries.first].assign(qid=pd.array(queries.qids, dtype=str)).reset_index(drop=True)
 
 
-def _for_terrier(topics: pd.DataFrame) -> pd.DataFrame:
-    return topics.assign(query=[defused(str(query)) for query in topics["query"]])
+def askable(system: pt.Transformer, topics: pd.DataFrame) -> pd.DataFrame:
+    """A copy of the topics that a Retriever can take: it raises on None, on blanks and on `note: tides`."""
+    if "query" not in topics or "query_toks" in topics or all(isinstance(s, Predictor) for s in stages(system)):
+        return topics.copy()
+    topics = topics[topics["query"].fillna("").astype(str).str.strip() != ""]
+    if any(type(stage).__module__.startswith("pyterrier.") for stage in stages(system)):
+        return topics.assign(query=[defused(str(query)) for query in topics["query"]])
+    return topics.copy()
+
+
+def for_rewriter(reader: Reader, results: pd.DataFrame) -> pd.DataFrame:
+    """Results as Terrier's own Retriever would have made them. Without docids, Bo1 and KL silently add nothing."""
+    queries = Queries(results)
+    docids = queries.results.docids(reader, np.arange(len(results)))
+    typed = np.array(list(map(defused, queries.queries)), object)
+    known = np.array([bool(analyser(reader, None)(query).terms) for query in typed])
+    order = np.lexsort((docids, -queries.results.scores, queries.codes))
+    usable = (docids >= 0) & known[queries.codes]
+    return results.assign(docid=docids, query=typed[queries.codes]).iloc[order[usable[order]]]
 
 
 def retrieve(system: System, topics: pd.DataFrame) -> pd.DataFrame:
@@ -35,10 +55,7 @@ def retrieve(system: System, topics: pd.DataFrame) -> pd.DataFrame:
             raise QPPError("the run and the topics have no qid in common (qids are compared as text)")
         run = run[run["qid"].isin(topics["qid"])]
     elif isinstance(system, pt.Transformer):
-        asked = topics
-        if "query" in topics and "query_toks" not in topics:  # a Retriever raises on None, on blanks and on "note: x"
-            asked = topics[topics["query"].fillna("").astype(str).str.strip() != ""]
-            asked = _for_terrier(asked) if type(stages(system)[0]).__module__.startswith("pyterrier.") else asked
+        asked = askable(system, topics)
         with LOCK, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Skipping empty query")
             run = with_text_ids(system(asked.copy()), "the system's results", "docno", "score")

@@ -11,12 +11,12 @@ from ir_measures import AP
 from ..core.arrays import Array
 from ..core.errors import QPPError, check_choice
 from ..core.frames import Measure, effectiveness, folds_of, qpp_columns, stages, with_text_ids
-from ..index.analysis import defused
 from ..index.java import LOCK
 from ..index.opening import open_index
 from .agreement import Agreement
 from .base import Stage, direction
 from .queries import Queries, validate
+from .running import for_rewriter
 from .selection import DIRECTIONS, Rule, fit_comparison, fit_rule
 
 
@@ -91,18 +91,14 @@ class Selective(Stage, pt.Estimator):
         return results if "rank" in results else results.assign(rank=results.groupby("qid").cumcount())
 
     def _expanded(self, results: pd.DataFrame) -> pd.DataFrame:
-        """The branch's results. Bo1 and KL silently add nothing without docids, so those of their index are found."""
+        """The branch's results."""
         results = results[results["query"].str.strip() != ""]
-        if results.empty:
-            return results
         with LOCK:
             rewriters = [s for s in stages(self.expand) if isinstance(s, pt.terrier.rewrite.QueryExpansion)]
-            if rewriters:
-                queries = Queries(results)
-                docids = queries.results.docids(open_index(rewriters[0].indexref), np.arange(len(results)))
-                order = np.lexsort((docids, -queries.results.scores, queries.codes))  # as Terrier breaks ties
-                safe = results["query"].map({query: defused(query) for query in queries.queries})
-                results = results.assign(docid=docids, query=safe).iloc[order[docids[order] >= 0]]
+            if rewriters and len(results):
+                results = for_rewriter(open_index(rewriters[0].indexref), results)
+            if results.empty:
+                return results
             return with_text_ids(self.expand(results), "the branch's results", "docno", "score")
 
     def _gain(self, results: pd.DataFrame, expanded: pd.DataFrame) -> pd.Series:

@@ -124,12 +124,8 @@ class TermFeatures(CandidateFeatures):
             return run, predict(_predictors(index), queries, run, verbose=self.verbose)[QPP] if len(run) else np.nan
 
         run, table[QPP] = measures(topics)
-        added = (
-            topics["qid"]
-            .map(ClarityExpansion(index).transform(run).set_index("qid")["query_expansion"])
-            .fillna("")
-            .astype(str)
-        )
+        expansions = ClarityExpansion(index).transform(run).set_index("qid")["query_expansion"]
+        added = pd.Series([expansions.get(qid, "") for qid in topics["qid"]])
         table["expansion"] = added.map(self.corpus.spell)
         table[QE] = measures(topics.assign(query=topics["query"] + " " + added))[1]
         return table
