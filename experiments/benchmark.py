@@ -37,6 +37,12 @@ for _ in range(2):
     times.append(time.perf_counter() - start)
 print(json.dumps([done, *times, {PEAK}]), file=sys.stderr)
 """
+TIMED = """
+import sys, time, pyterrier_specqpp as qpp
+start = time.perf_counter()
+{}
+print(time.perf_counter() - start, file=sys.stderr)
+"""
 ON_COMMAND_LINE = (
     f"import sys; from pyterrier_specqpp.cli import main; assert not main(); print({PEAK}, file=sys.stderr)"
 )
@@ -96,7 +102,7 @@ def targets(bench: Workbench) -> pd.DataFrame:
     units, matrix = np.array([keyed.get_vector(word, norm=True) for word in words]), bench.vectors.arrays["matrix"]
     product = seconds(lambda: [(units @ matrix[i : i + 4096].T).shape for i in range(0, len(matrix), 4096)])
     add("the bare matrix product for those", usual / 1000, product / 1000, "")
-    code = "import sys, time, pyterrier_specqpp as q; t = time.time(); 'reef' in q.WordVectors.load(sys.argv[1]); print(time.time() - t, file=sys.stderr)"
+    code = TIMED.format("'reef' in qpp.WordVectors.load(sys.argv[1])")
     add("opening the vectors again", loading, child(code, bench.vector_file)[1], "20")
 
     topics, index = bench.queries(250, seed=2), pt.terrier.TerrierIndex(bench.index)
@@ -248,8 +254,8 @@ def term_scoring(file: Path) -> pd.DataFrame:
         }
         candidates.to_csv(Path(folder, "terms.tsv"), index=False)
         fresh = "import os; os.environ['SPECQPP_CACHE'] = {!r}\n".format
-        code = "import sys, time, pandas, pyterrier_specqpp as q; t = time.time(); c = q.terms.Corpus(q.read_documents(sys.argv[1])); "
-        code += "q.terms.TermFeatures(c)(pandas.read_csv(sys.argv[2], keep_default_na=False)); print(time.time() - t, file=sys.stderr)"
+        work = "qpp.terms.TermFeatures(qpp.terms.Corpus(qpp.read_documents(sys.argv[1])))"
+        code = TIMED.format(f"{work}(qpp.files.read_candidates(sys.argv[2]))")
         ours = {
             "Python": child(fresh(f"{folder}/a") + code, file, Path(folder, "terms.tsv"))[1],
             "command": child(fresh(f"{folder}/b") + ON_COMMAND_LINE, "terms", file, Path(folder, "terms.tsv"))[0],

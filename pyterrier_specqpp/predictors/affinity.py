@@ -21,22 +21,23 @@ UNSEEN = 0.4  # the cosine with the query that a term is credited with when none
 
 def term_ingredients(arrays: Mapping[str, Array], terms: Terms, n_docs: int, vector: Array) -> dict[str, float]:
     """What the profiles of a query's terms say about it. `vector` is the query's."""
+    vector = vector.astype(float)  # in single precision, the BLAS's number of threads would show in the result
     rows = look_up(arrays["lookup"], terms.terms)
     kept = rows >= 0
     spans = [range(*arrays["offsets"][row : row + 2]) if row >= 0 else range(0) for row in rows]
     sizes = np.array([len(span) or 1 for span in spans])
     at = np.array([i for span in spans for i in span or [-1]])
-    centroids = np.where(at[:, None] >= 0, arrays["centroids"][at].astype(np.float32), UNSEEN * vector)
+    centroids = np.where(at[:, None] >= 0, arrays["centroids"][at], UNSEEN * vector)
     shares, first = np.where(at >= 0, arrays["shares"][at], 1), starts(sizes)
     idf = np.log((n_docs + 1) / terms.df)
     mass = terms.weights * idf
-    closeness = (centroids @ vector).astype(float)
+    closeness = centroids @ vector
 
     # Each centroid stands for a document, which holds another term to the degree that it is like one of that term's.
     directions = unit(centroids)
     matches = np.maximum.reduceat(directions @ directions.T, first, axis=1).clip(0, 1) ** 4 @ mass
     ranked = softmax(matches / matches.max() / 0.2)
-    moved = unit(vector + (ranked @ centroids).astype(np.float32))
+    moved = unit(vector + ranked @ centroids)
 
     def scale(direction: Array) -> float:  # a cosine says less along a direction in which all documents spread widely
         return (direction @ arrays["moments"] @ direction) ** 0.25

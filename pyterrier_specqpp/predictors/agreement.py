@@ -30,7 +30,8 @@ def expected_ap(p: Array, relevant: float) -> float:
 class Pool:
     """Some ranked documents, and a sample that stands for the rest of the collection.
 
-    `counts` says how many documents each stands for: the ranked ones first, at 1 each, then the sample.
+    `counts` says how many documents each stands for: the ranked ones first, at 1 each, then the sample. Products
+    go through einsum, whose rounding, unlike the BLAS's, does not depend on the number of threads.
     """
 
     ranked: Array
@@ -39,13 +40,16 @@ class Pool:
 
     def cosines(self, vector: Array) -> Array:
         """Each document's cosine with `vector`."""
-        values = np.append(self.ranked @ vector, self.sample @ vector).astype(float)
+        values = np.concatenate(
+            [np.einsum("ij,j->i", part, vector) for part in (self.ranked, self.sample)], dtype=float
+        )
         return np.where(self.counts > 0, values, values.min())
 
     def mean(self, weights: Array) -> Array:
         """The direction of the collection's vectors under `weights`."""
         weights = (weights * self.counts).astype(np.float32)
-        return unit(weights[: len(self.ranked)] @ self.ranked + weights[len(self.ranked) :] @ self.sample)
+        parts = zip(np.split(weights, [len(self.ranked)]), (self.ranked, self.sample), strict=True)
+        return unit(np.add(*(np.einsum("i,ij->j", own, part) for own, part in parts)))
 
 
 class Agreement(ProfilePredictor):
