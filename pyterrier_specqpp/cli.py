@@ -86,8 +86,9 @@ def _experiment(args: Arguments) -> None:
     predictions = predict_collection(
         collection, args.vectors, args.index, run, truth, measure, args.model, args.tokeniser, extra, verbose=True
     )
-    measure, asked = predictions.columns[2], set(predictions["qid"])
-    sets = {name: qids for name, qids in collection.topic_sets.items() if args.by_set and asked.intersection(qids)}
+    measure = predictions.columns[2]
+    judged = set(predictions["qid"][predictions[measure].notna()])
+    sets = {name: qids for name, qids in collection.topic_sets.items() if args.by_set and len(judged & set(qids)) > 2}
     table = correlate(predictions, predictions, measure, args.baseline, sets)
     page = report(predictions, predictions, None, measure, f"Query performance prediction on {collection.name}", table)
     write_outputs(

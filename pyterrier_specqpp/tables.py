@@ -71,6 +71,10 @@ def _layout(lines: list[str], wanted: Sequence[str], layouts: Layouts, marks: st
     return min(filled, default=0), False, usual
 
 
+def _stripped(table: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame({name: list(map(str.strip, cells.tolist())) for name, cells in table.items()}, dtype=str)
+
+
 def _delimited(text: str, wanted: Sequence[str], layouts: Layouts, marks: str) -> pd.DataFrame:
     first, has_header, separator = _layout(text.split("\n", 200)[:200], wanted, layouts, marks)
     body = text.split("\n", first)[-1]
@@ -83,19 +87,20 @@ def _delimited(text: str, wanted: Sequence[str], layouts: Layouts, marks: str) -
         header=None,
         skiprows=first,
         dtype=str,
-        keep_default_na=False,
+        na_filter=False,
         skip_blank_lines=False,
         skipinitialspace=quoted,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-    ).fillna("")
+    )
+    table = table if separator == _SPACES else _stripped(table)
     table.index += first + 1
     table.attrs["decimal commas"] = separator == ";"
     if has_header:
-        names = table.iloc[0].str.strip()
+        names = table.iloc[0]
         if len(twice := names[names.duplicated() & (names != "")]):
             raise ValueError(f"it has two columns named {twice.iloc[0]}")
         return table.iloc[1:].set_axis(list(names), axis=1).loc[:, list(names != "")]
-    table = table.loc[:, (table != "").any()]
+    table = table.loc[:, [any(cells.array) for _, cells in table.items()]]
     for layout in layouts:
         if len(layout) == len(table.columns) and (separator != _SPACES or len(layout) > 2):
             return table.set_axis(list(layout), axis=1)
@@ -114,14 +119,15 @@ def parse_table(text: str, wanted: Sequence[str], layouts: Layouts = (), marks: 
     if not text.strip("\t\n;, "):
         raise ValueError("it has no rows")
     if text.lstrip().startswith("{"):
-        table = pd.DataFrame(records(io.StringIO(text)), dtype=object).fillna("").astype(str)
+        table = _stripped(pd.DataFrame(records(io.StringIO(text)), dtype=object).fillna("").astype(str))
         table.index += 1
     else:
         table = _delimited(text, wanted, layouts, marks)
     table = table.rename(columns=named(table.columns, wanted))
-    for name in table.columns:
-        table[name] = list(map(str.strip, table[name].tolist()))
-    table = table[(table.to_numpy() != "").any(axis=1)]
+    if table.columns.empty or table.columns.has_duplicates:
+        raise ValueError("its columns need a name each, and no two the same")
+    suspects = table[table.iloc[:, 0].to_numpy() == ""]
+    table = table.drop(suspects.index[(suspects == "").all(axis=1)])
     if table.empty:
         raise ValueError("it has no rows")
     return table

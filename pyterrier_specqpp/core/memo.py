@@ -1,11 +1,9 @@
 """A bounded cache that threads can share, and that fills a batch of keys at a time."""
 
 import threading
+from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable
-from contextlib import suppress
 from typing import Any, TypeVar
-
-from cachetools import LRUCache
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -22,21 +20,28 @@ class Memo:
     """Keeps the most recently used values (numbers, arrays or tuples of them) within a size in megabytes."""
 
     def __init__(self, megabytes: float) -> None:
-        self._cache: LRUCache[Any, Any] = LRUCache(megabytes * 2**20, getsizeof=_bytes)
+        # An OrderedDict, whose look-ups stay in C: one query can ask for hundreds of keys.
+        self._values: OrderedDict[Hashable, Any] = OrderedDict()
+        self._room = megabytes * 2**20
         self._lock = threading.Lock()
 
     def peek(self, key: Hashable) -> Any:
         """The value held for `key`, or None."""
         with self._lock:
-            try:
-                return self._cache[key]
-            except KeyError:
-                return None
+            value = self._values.get(key)
+            if value is not None:
+                self._values.move_to_end(key)
+            return value
 
     def put(self, key: Hashable, value: object) -> None:
-        """Hold `value`, unless it alone is larger than the cache."""
-        with self._lock, suppress(ValueError):
-            self._cache[key] = value
+        """Hold `value`, at the cost of those used longest ago."""
+        with self._lock:
+            if key in self._values:
+                self._room += _bytes(self._values.pop(key))
+            self._values[key] = value
+            self._room -= _bytes(value)
+            while self._room < 0:
+                self._room += _bytes(self._values.popitem(last=False)[1])
 
     def get(self, key: Hashable, compute: Callable[[], V]) -> V:
         """The value held for `key`, computed first if need be."""

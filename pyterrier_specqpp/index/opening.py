@@ -5,7 +5,6 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 import pyterrier as pt
-from cachetools import LRUCache
 
 from ..core.errors import QPPError
 from .java import java
@@ -13,7 +12,7 @@ from .reader import Reader
 
 IndexLike = Any
 
-_readers: LRUCache[Hashable, Reader] = LRUCache(8)
+_readers: dict[Hashable, Reader] = {}  # the latest eight, oldest first
 
 
 def _java_index(index: IndexLike) -> Any:
@@ -58,8 +57,9 @@ def describe(index: IndexLike) -> str:
 
 def _shared(key: Hashable, name: str, load: Callable[[], Any]) -> Reader:
     with java():
-        if key not in _readers:
-            _readers[key] = Reader(load(), name)
+        _readers[key] = _readers.pop(key) if key in _readers else Reader(load(), name)
+        if len(_readers) > 8:
+            del _readers[next(iter(_readers))]
         return _readers[key]
 
 

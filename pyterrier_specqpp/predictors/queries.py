@@ -18,6 +18,8 @@ from ..core.errors import QPPError
 from ..core.frames import as_text
 from ..index.reader import Reader
 
+_UNRESOLVED = -2
+
 
 class MissingColumns(pt.validate.InputValidationError):
     """PyTerrier's validation error, which its inspection reads, with a message for people."""
@@ -59,6 +61,7 @@ class Results:
             )
         self._order = np.lexsort((-self.scores, codes))
         self._bounds = np.append(0, np.cumsum(np.bincount(codes)))
+        self._docids: dict[Reader, Array] = {}
         self._checked: set[Reader] = set()
 
     def rows(self, query: int) -> Array:
@@ -76,7 +79,13 @@ class Results:
 
     def docids(self, reader: Reader, rows: Array) -> Array:
         """The docids of these rows, or -1. The first miss warns; a run with no document in the index is an error."""
-        docids = reader.docids(self.docnos[rows], None if self._hints is None else self._hints[rows])
+        if reader not in self._docids:
+            self._docids[reader] = np.full(len(self.frame), _UNRESOLVED)
+        if len(new := rows[self._docids[reader][rows] == _UNRESOLVED]):
+            self._docids[reader][new] = reader.docids(
+                self.docnos[new], None if self._hints is None else self._hints[new]
+            )
+        docids = self._docids[reader][rows]
         if (docids < 0).any() and reader not in self._checked:
             blocks = np.array_split(self.docnos, -(-len(self.docnos) // 1000))
             if (docids < 0).all() and not any((reader.docids(block) >= 0).any() for block in blocks):
